@@ -1,0 +1,3 @@
+from cpadnet.cli import main
+
+main()

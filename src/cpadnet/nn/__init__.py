@@ -1,0 +1,8 @@
+"""The networks and their camera conditioning. Needs PyTorch, from the `train` extra."""
+
+from cpadnet.nn.build import build_network
+from cpadnet.nn.checkpoint import load_network, save_network
+from cpadnet.nn.modulation import CameraEmbedding, Modulation
+from cpadnet.nn.network import Network
+
+__all__ = ["CameraEmbedding", "Modulation", "Network", "build_network", "load_network", "save_network"]

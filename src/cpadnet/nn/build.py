@@ -1,0 +1,13 @@
+"""The table of architectures."""
+
+from cpadnet.models.spec import ModelSpec
+from cpadnet.nn.fast import FastNet
+from cpadnet.nn.naf import NafNet
+from cpadnet.nn.network import Network
+
+_ARCHITECTURES: dict[str, type[Network]] = {"fast": FastNet, "naf": NafNet}
+
+
+def build_network(spec: ModelSpec) -> Network:
+    """An untrained network."""
+    return _ARCHITECTURES[spec.architecture](spec)

@@ -1,0 +1,40 @@
+"""Networks to and from safetensors files, which carry their own description."""
+
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from cpadnet import files
+from cpadnet.errors import ModelError
+from cpadnet.models import locate
+from cpadnet.models.spec import part_path, read_spec, weight_files
+from cpadnet.nn.build import build_network
+from cpadnet.nn.network import Network
+
+_PART_BYTES = 15 * 2**20
+
+
+def save_network(network: Network, path: Path, *, compact: bool = False) -> None:
+    """Write a checkpoint. A `compact` one, as shipped, is fp16 and split into files under 16 MiB."""
+    parts: list[dict[str, torch.Tensor]] = [{}]
+    for name, tensor in network.state_dict().items():
+        tensor = tensor.to("cpu", torch.float16 if compact else torch.float32).contiguous()
+        if compact and sum(each.nbytes for each in parts[-1].values()) + tensor.nbytes > _PART_BYTES:
+            parts.append({})
+        parts[-1][name] = tensor
+    metadata = network.spec.to_metadata() | {"parts": str(len(parts))}
+    for number, tensors in enumerate(parts, start=1):
+        files.write_bytes(part_path(path, number), save(tensors, metadata))
+
+
+def load_network(model: str | Path) -> Network:
+    """A shipped model by name, or a checkpoint file, in fp32 on the CPU and in eval mode."""
+    path = locate(model)
+    network = build_network(read_spec(path))
+    try:
+        network.load_state_dict({k: v for part in weight_files(path) for k, v in load_file(part).items()})
+    except (OSError, RuntimeError, SafetensorError) as error:
+        raise ModelError(f"{path}: its weights are incomplete ({str(error).splitlines()[0]})") from error
+    return network.eval()
