@@ -1,10 +1,13 @@
 """The command line. Each command's module imports the library only when it runs, so `--help` is quick."""
 
+import io
+import signal
 import sys
 
 import typer
 
-from cpadnet.errors import CpadnetError
+from cpadnet.cli.display import fail
+from cpadnet.errors import CpadnetError, SettingError
 
 app = typer.Typer(
     help="Denoise photos, guided by their ISO, shutter speed and F-number.",
@@ -16,7 +19,12 @@ app = typer.Typer(
 
 
 def main() -> None:
+    # Like Ctrl-C, a polite kill unwinds the stack, which removes any half-written file.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that this terminal cannot spell
     try:
         app()
     except CpadnetError as error:
-        sys.exit(f"cpadnet: {error}")
+        fail(error)
+        sys.exit(2 if isinstance(error, SettingError) else 1)
