@@ -2,7 +2,16 @@
 
 from cpadnet.nn.build import build_network
 from cpadnet.nn.checkpoint import load_network, save_network
+from cpadnet.nn.cost import count_cost
 from cpadnet.nn.modulation import CameraEmbedding, Modulation
 from cpadnet.nn.network import Network
 
-__all__ = ["CameraEmbedding", "Modulation", "Network", "build_network", "load_network", "save_network"]
+__all__ = [
+    "CameraEmbedding",
+    "Modulation",
+    "Network",
+    "build_network",
+    "count_cost",
+    "load_network",
+    "save_network",
+]
