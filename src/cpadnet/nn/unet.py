@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from cpadnet.models.spec import ModelSpec
 from cpadnet.nn.network import Block, Network
-from cpadnet.nn.pooling import Pool, own
+from cpadnet.nn.pooling import Pool, Statistics, own
 
 
 class UNet(Network):
@@ -40,6 +40,13 @@ class UNet(Network):
         self.decoders = nn.ModuleList(stage(i, rising[i], spec.blocks[i]) for i in range(bottom))
         self.refinement = stage(0, rising[0], spec.refinement_blocks)
         self.head = nn.Conv2d(rising[0], 3, 3, padding=1, bias=bias)
+
+    def pooled(
+        self, image: Tensor, vector: Tensor | None, given: Tensor | None, use_given: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The residual under the `given` statistics (see `Statistics`), and the image's own."""
+        pool = Statistics(given, use_given)
+        return self.residual(image, vector, pool), pool.measured()
 
     def residual(self, image: Tensor, vector: Tensor | None, pool: Pool = own) -> Tensor:
         def run(stage: nn.Module, features: Tensor) -> Tensor:
