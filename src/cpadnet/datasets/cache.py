@@ -34,9 +34,7 @@ def entry(source: Path, decoder: str, decode: Callable[[], NDArray]) -> Path:
     home = folder() / hashlib.sha256(os.fsencode(source.absolute()) + decoder.encode()).hexdigest()[:32]
     path = home / f"{_FORMAT_VERSION}-{status.st_size}-{status.st_mtime_ns}.npy"
     if not path.exists():
-        tiles = _tiled(decode())
-        with atomic(path) as partial, partial.open("wb") as file:
-            np.save(file, tiles)
+        _write(path, decode())
         for stale in set(home.glob("*.npy")) - {path}:
             stale.unlink(missing_ok=True)
     return path
@@ -51,6 +49,14 @@ def read_window(path: Path, top: int, left: int, height: int, width: int) -> NDA
     return np.array(joined[top % TILE :, left % TILE :][:height, :width])
 
 
-def _tiled(pixels: NDArray) -> NDArray:
-    padded = np.pad(pixels, [(0, -side % TILE) for side in pixels.shape[:2]] + [(0, 0)])
-    return np.ascontiguousarray(padded.reshape(len(padded) // TILE, TILE, -1, TILE, 3).swapaxes(1, 2))
+def _write(path: Path, pixels: NDArray) -> None:
+    """A row of tiles at a time, so that no second copy of the picture is held."""
+    height, width, _ = pixels.shape
+    shape = -(-height // TILE), -(-width // TILE), TILE, TILE, 3
+    header = {"descr": pixels.dtype.str, "fortran_order": False, "shape": shape}
+    with atomic(path) as partial, partial.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for top in range(0, height, TILE):
+            strip = pixels[top : top + TILE]
+            strip = np.pad(strip, [(0, TILE - len(strip)), (0, -width % TILE), (0, 0)])
+            file.write(strip.reshape(TILE, -1, TILE, 3).swapaxes(0, 1).tobytes())

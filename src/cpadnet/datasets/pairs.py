@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 from cpadnet.camera import Camera
 from cpadnet.datasets.pictures import Picture
 from cpadnet.errors import CpadnetError, DataError
+
+Split = Literal["train", "test"]
 
 _FAULTS_NAMED = 5
 _MAX_DECODERS = 8
@@ -25,6 +28,13 @@ class Pair:
     clean: Picture
     camera: Camera
     scene: str
+
+
+class Listing(NamedTuple):
+    """The pairs that a layout names. Their files have not been checked."""
+
+    name: str
+    pairs: list[Pair]
 
 
 class PairSet:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
+from cpadnet.camera import Camera
 from cpadnet.datasets import cache
 from cpadnet.errors import DataError
 
@@ -49,6 +50,13 @@ class Picture:
 
         info = read_info(self.path)
         return info.height, info.width
+
+    def camera(self, name: str | None = None) -> Camera:
+        """The settings in the file's own metadata, under another `name` if one is given."""
+        from cpadnet.photo import read_info
+
+        camera = read_info(self.path).camera
+        return replace(camera, name=name or camera.name)
 
     def decode(self) -> NDArray:
         return read_rgb(self.path)
