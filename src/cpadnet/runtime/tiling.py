@@ -1,0 +1,124 @@
+"""A picture as overlapping tiles, so that memory does not grow with it."""
+
+import math
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from cpadnet.runtime.protocol import Condition, Pixels, Region, Runner
+from cpadnet.runtime.samples import store
+
+MARGIN = {"fast": 32, "naf": 32, "restormer": 32}
+"""How far, in pixels, a tile's window reaches past its core, for no seam to show."""
+
+
+@dataclass(frozen=True)
+class Tile:
+    """The network sees `window`, and its result is kept for `core`. Both are rows, then columns."""
+
+    core: Region
+    window: Region
+
+
+def grid(height: int, width: int, side: int, margin: int, multiple: int) -> list[Tile]:
+    """Tiles in reading order, whose cores cover the picture once. `side` 0 gives a single tile.
+
+    Windows start on multiples of `multiple`, so that they are downsampled as the whole would be, and may
+    reach past the bottom and right edges to be a multiple themselves.
+    """
+    spans = (_spans(length, side, margin, multiple) for length in (height, width))
+    return [Tile((row[0], column[0]), (row[1], column[1])) for row, column in product(*spans)]
+
+
+def _spans(length: int, side: int, margin: int, multiple: int) -> list[tuple[slice, slice]]:
+    """Cores and windows along one axis: the fewest that `side` allows, of nearly equal size."""
+    units, overlap = math.ceil(length / multiple), math.ceil(2 * margin / multiple)
+    longest = max(side // multiple, overlap + 1) if side else units
+    count = 1 if units <= longest else math.ceil((units - overlap) / (longest - overlap))
+    step = math.ceil((units - overlap) / count)
+    starts = [index * step for index in range(count)]
+    edges = [0, *(start * multiple + overlap * multiple // 2 for start in starts[1:]), length]
+    return [
+        (
+            slice(edges[i], edges[i + 1]),
+            slice(start * multiple, min(start + step + overlap, units) * multiple),
+        )
+        for i, start in enumerate(starts)
+    ]
+
+
+class Job:
+    """One picture under one setting of the camera's dials: its tiles, and the network's result for each."""
+
+    def __init__(self, runner: Runner, pixels: Pixels, conditions: list[Condition], side: int | None) -> None:
+        self.pixels = pixels
+        self.tiles = grid(
+            *pixels.shape[:2],
+            runner.tile if side is None else side,
+            MARGIN[runner.spec.architecture],
+            runner.spec.multiple,
+        )
+        self._runner, self._conditions = runner, conditions
+        self._surveys: dict[bool, Any] = {}
+        self._surveying = threading.Lock()
+
+    def result(self, tile: Tile, strong: bool = False, out: Pixels | None = None) -> Pixels:
+        """The tile's core, denoised: in `out`, or else as unclipped float32."""
+        source = self.pixels[tile.core]
+        out = np.empty(source.shape, np.float32) if out is None else out
+        window = self.pixels[tile.window]
+        if lacking := [
+            (0, s.stop - s.start - size) for s, size in zip(tile.window, window.shape, strict=False)
+        ]:
+            if any(after for _, after in lacking):
+                window = np.pad(window, [*lacking, (0, 0)], mode="reflect")
+        rows, columns = (
+            slice(core.start - whole.start, core.stop - whole.start)
+            for core, whole in zip(tile.core, tile.window, strict=True)
+        )
+        arguments = self._conditions[strong], self.survey(strong), (rows, columns)
+        if source.dtype.kind == "u":
+            self._runner.run(window, *arguments, out)
+        else:
+            # Networks know only 0..1. What lies beyond it is set aside, and put back afterwards.
+            seen, result = _in_range(window), np.empty(source.shape, np.float32)
+            self._runner.run(seen, *arguments, result)
+            store(result + np.where(np.isfinite(source), source - seen[rows, columns], 0), out)
+        return out
+
+    def survey(self, strong: bool) -> Any:
+        with self._surveying:
+            if len(self.tiles) > 1 and strong not in self._surveys:
+                self._surveys[strong] = self._runner.survey(self.pixels, self._conditions[strong])
+            return self._surveys.get(strong)
+
+    def assemble(self, render: Callable[[Tile, Pixels], object], in_place: bool) -> Pixels:
+        """The whole picture, from `render(tile, out)` of every tile, several at once."""
+        whole = self.pixels if in_place else np.empty_like(self.pixels)
+
+        def work(tile: Tile) -> tuple[Tile, Pixels]:
+            out = np.empty_like(whole[tile.core]) if in_place else whole[tile.core]
+            render(tile, out)
+            return tile, out
+
+        # In place, a core is held back until every window that overlaps it has been read.
+        lag = sum(tile.core[0].start == 0 for tile in self.tiles) + 1
+        held: deque[tuple[Tile, Pixels]] = deque()
+        with ThreadPoolExecutor(self._runner.workers) as pool:
+            for finished in pool.map(work, self.tiles):
+                if in_place:
+                    held.append(finished)
+                while len(held) > lag or (held and finished[0] is self.tiles[-1]):
+                    tile, out = held.popleft()
+                    whole[tile.core] = out
+        return whole
+
+
+def _in_range(window: Pixels) -> Pixels:
+    return np.nan_to_num(np.clip(window, 0, 1).astype(np.float32), copy=False)
