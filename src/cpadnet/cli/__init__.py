@@ -7,6 +7,7 @@ import sys
 import typer
 
 from cpadnet.cli.display import fail
+from cpadnet.cli.eval import evaluate
 from cpadnet.errors import CpadnetError, SettingError
 
 app = typer.Typer(
@@ -16,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command("eval")(evaluate)
 
 
 def main() -> None:

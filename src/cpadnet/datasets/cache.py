@@ -31,9 +31,9 @@ def entry(source: Path, decoder: str, decode: Callable[[], NDArray]) -> Path:
         status = source.stat()
     except OSError as error:
         raise DataError(f"{source}: cannot be read: {error.strerror}") from error
-    home = folder() / hashlib.sha256(os.fsencode(source.absolute()) + decoder.encode()).hexdigest()[:32]
+    home = folder() / hashlib.sha256(os.fsencode(source.resolve()) + decoder.encode()).hexdigest()[:32]
     path = home / f"{_FORMAT_VERSION}-{status.st_size}-{status.st_mtime_ns}.npy"
-    if not path.exists():
+    if not _is_whole(path):
         _write(path, decode())
         for stale in set(home.glob("*.npy")) - {path}:
             stale.unlink(missing_ok=True)
@@ -47,6 +47,15 @@ def read_window(path: Path, top: int, left: int, height: int, width: int) -> NDA
     tiles = np.load(path, mmap_mode="r")[rows, columns]
     joined = tiles.swapaxes(1, 2).reshape(len(tiles) * TILE, -1, 3)
     return np.array(joined[top % TILE :, left % TILE :][:height, :width])
+
+
+def _is_whole(path: Path) -> bool:
+    """A power failure can cut even a renamed file short."""
+    try:
+        np.load(path, mmap_mode="r")
+    except (OSError, EOFError, ValueError):
+        return False
+    return True
 
 
 def _write(path: Path, pixels: NDArray) -> None:

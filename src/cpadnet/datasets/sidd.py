@@ -16,6 +16,7 @@ from cpadnet.errors import DataError
 SCENE_LIST = "Scene_Instances.txt"
 BLOCK_LIST = "benchmark_instances.txt"
 _BLOCK_SCENES = "SIDD_Benchmark_Data"
+SETTINGS_ADVICE = f"put {_BLOCK_SCENES}/ or {BLOCK_LIST} beside the blocks, to give their settings"
 _VALIDATION = "ValidationNoisyBlocksSrgb.mat", "ValidationGtBlocksSrgb.mat"
 _BENCHMARK = "BenchmarkNoisyBlocksSrgb.mat"
 # Instance, scene, phone, ISO, 1/exposure, kelvin, brightness: 0052_002_S6_01600_01000_5500_N
@@ -48,7 +49,7 @@ def find(folder: Path, split: Split) -> Listing | None:
     if split == "test" and any((folder / name).exists() for name in _VALIDATION):
         return list_validation(folder / _VALIDATION[0])
     # Medium sorts before Small, and holds it.
-    for data in (folder, folder / "Data", *sorted(folder.glob("SIDD_*_Srgb*/Data"))):
+    for data in (folder, folder / "Data", *sorted(folder.glob("SIDD_*/Data"))):
         if _instances_in(data):
             return list_scenes(data)
     return None
