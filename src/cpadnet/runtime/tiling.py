@@ -73,11 +73,9 @@ class Job:
         source = self.pixels[tile.core]
         out = np.empty(source.shape, np.float32) if out is None else out
         window = self.pixels[tile.window]
-        if lacking := [
-            (0, s.stop - s.start - size) for s, size in zip(tile.window, window.shape, strict=False)
-        ]:
-            if any(after for _, after in lacking):
-                window = np.pad(window, [*lacking, (0, 0)], mode="reflect")
+        below, beside = (-size % self._runner.spec.multiple for size in window.shape[:2])
+        if below or beside:
+            window = np.pad(window, ((0, below), (0, beside), (0, 0)), mode="reflect")
         rows, columns = (
             slice(core.start - whole.start, core.stop - whole.start)
             for core, whole in zip(tile.core, tile.window, strict=True)
