@@ -8,6 +8,7 @@ import typer
 
 from cpadnet.cli.display import fail
 from cpadnet.cli.eval import evaluate
+from cpadnet.cli.train import train
 from cpadnet.errors import CpadnetError, SettingError
 
 app = typer.Typer(
@@ -17,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(train)
 app.command("eval")(evaluate)
 
 

@@ -1,5 +1,6 @@
 """Networks to and from safetensors files, which carry their own description."""
 
+import json
 from pathlib import Path
 
 import torch
@@ -11,7 +12,9 @@ from cpadnet.errors import ModelError
 from cpadnet.models import locate
 from cpadnet.models.spec import part_path, read_spec, weight_files
 from cpadnet.nn.build import build_network
+from cpadnet.nn.cost import count_cost
 from cpadnet.nn.network import Network
+from cpadnet.nn.published import is_pickled, load_published
 
 _PART_BYTES = 15 * 2**20
 
@@ -25,13 +28,17 @@ def save_network(network: Network, path: Path, *, compact: bool = False) -> None
             parts.append({})
         parts[-1][name] = tensor
     metadata = network.spec.to_metadata() | {"parts": str(len(parts))}
+    if compact:  # so that a shipped model's cost can be reported without PyTorch
+        metadata["cost"] = json.dumps(count_cost(network.spec)._asdict())
     for number, tensors in enumerate(parts, start=1):
         files.write_bytes(part_path(path, number), save(tensors, metadata))
 
 
 def load_network(model: str | Path) -> Network:
-    """A shipped model by name, or a checkpoint file, in fp32 on the CPU and in eval mode."""
+    """A shipped model by name, or our checkpoint or the authors', in fp32 on the CPU and in eval mode."""
     path = locate(model)
+    if is_pickled(path):
+        return load_published(path)
     network = build_network(read_spec(path))
     try:
         network.load_state_dict({k: v for part in weight_files(path) for k, v in load_file(part).items()})

@@ -1,0 +1,70 @@
+"""`cpadnet train`."""
+
+import signal
+import threading
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from cpadnet.cli import options
+from cpadnet.cli.display import fail, printable
+from cpadnet.errors import SettingError
+
+
+def train(
+    recipe: Annotated[str, Argument(help="A TOML file, or a built-in recipe such as fast or finetune.")],
+    data: Annotated[Path | None, Option(help="Real pairs: a pairs.csv, or a data set's folder.")] = None,
+    photos: Annotated[Path | None, Option(help="A folder of clean photos to simulate noise over.")] = None,
+    start: Annotated[str | None, Option(metavar="NAME_OR_FILE", help="Begin from this model.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="[default: runs/RECIPE]")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Train for this many steps.")] = None,
+    minutes: Annotated[float | None, Option(help="Train for this long.")] = None,
+    seed: Annotated[int | None, Option(min=0, help="Seed of the weights and the samples.")] = None,
+    change: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the recipe, as in data.batch=8.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in the output folder.")] = False,
+    device: options.Device = "auto",
+) -> None:
+    """Train a model, or fine-tune one."""
+    from rich.progress import Progress
+
+    from cpadnet.training.loop import MODEL_FILE, Status
+    from cpadnet.training.loop import train as run
+    from cpadnet.training.recipe import load_recipe
+
+    try:
+        changes = tomllib.loads("\n".join(change or ()))
+    except tomllib.TOMLDecodeError as error:
+        raise SettingError(
+            f"--set takes TOML, such as data.batch=8 or 'precision=\"fp32\"': {error}"
+        ) from error
+    changes |= _given(start=start, steps=steps, minutes=minutes, seed=seed)
+    changes.setdefault("data", {}).update(_given(pairs=data and str(data), photos=photos and str(photos)))
+    loaded, folder = load_recipe(recipe, changes), output or Path("runs", Path(recipe).stem)
+
+    stop = threading.Event()
+    with Progress(transient=True) as progress:
+        bar = progress.add_task("Reading data", total=None)
+
+        def show(status: Status) -> None:
+            if status.step:  # from now on there is something to save
+                for number in (signal.SIGINT, signal.SIGTERM):
+                    signal.signal(number, lambda *_: stop.set())
+            label = f"Step {status.step}, loss {status.loss:.4g}" if status.step else status.stage
+            progress.update(bar, description=label, completed=status.progress, total=1)
+            if status.scores:
+                scores = ", ".join(f"{name} {score:.2f}" for name, score in status.scores.items())
+                print(f"step {status.step}: validation PSNR {scores}", flush=True)
+
+        status = run(loaded, folder, device=device, resume=resume, report=show, stop=stop)
+    if status.progress < 1:
+        fail(f"stopped at step {status.step}; add --resume to go on")
+        raise Exit(130)
+    print(printable(f"{folder / MODEL_FILE}: trained for {status.step} steps"))
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}

@@ -1,0 +1,137 @@
+"""Training batches. Each depends on the seed and the step alone, which is what makes resuming exact.
+
+Samples are made a pool at a time on the training device, while a thread reads the next pool's real
+patches, so a GPU runs a few large kernels rather than waiting on many small ones.
+"""
+
+import itertools
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, fields, replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cpadnet.nn import Network
+from cpadnet.training import steering
+from cpadnet.training.recipe import Recipe
+from cpadnet.training.simulator import Dice, Shots, filters
+from cpadnet.training.sources import Patches, Source, real_shots
+from cpadnet.vector import Encoder
+
+_TEACHER_SHARE = 0.5
+
+
+class Batch(NamedTuple):
+    noisy: Tensor
+    target: Tensor
+    condition: Tensor
+
+
+def to_batch(shots: Shots, encoder: Encoder | None, push: Tensor | None = None) -> Batch:
+    push = torch.zeros_like(shots.iso) if push is None else push
+    settings = (shots.iso, shots.exposure_s, shots.f_number, shots.device, shots.unprocessed, push)
+    condition = (encoder or Encoder()).encode_arrays(*(each.flatten().cpu().numpy() for each in settings))
+    return Batch(shots.noisy, shots.clean, torch.from_numpy(condition).to(shots.noisy.device))
+
+
+@dataclass(frozen=True)
+class Batches:
+    """The share of each batch that falls to process `rank` of `world`."""
+
+    recipe: Recipe
+    source: Source
+    encoder: Encoder | None
+    device: torch.device
+    teacher: Network | None = None
+    rank: int = 0
+    world: int = 1
+
+    def from_step(self, first_step: int) -> Iterator[Batch]:
+        data = self.recipe.data
+        first_pool, skip = divmod(first_step, data.pool * data.reuse)
+        with ThreadPoolExecutor(1) as reader:
+            patches = reader.submit(self._read, first_pool)
+            for number in itertools.count(first_pool):
+                current, patches = patches.result(), reader.submit(self._read, number + 1)
+                yield from itertools.islice(self._deal(self._make(number, current), number), skip, None)
+                skip = 0
+
+    def _counts(self, number: int) -> dict[str, int]:
+        """Samples of each kind in this process's pool: the mix, rounded at random."""
+        data = self.recipe.data
+        shares = asdict(data.mix)
+        ends = (
+            np.cumsum([0, *shares.values()]) / sum(shares.values()) * (data.pool * data.batch // self.world)
+        )
+        counts = np.diff(np.floor(ends + self._random(number, 0).uniform(0.001, 0.999)).astype(int))
+        return dict(zip(shares, counts.tolist(), strict=True))
+
+    def _read(self, number: int) -> Patches | None:
+        data, pairs, count = self.recipe.data, self.source.pairs, self._counts(number)["pairs"]
+        if not (pairs and count):
+            return None
+        random = self._random(number, 1)
+        room = np.array([pairs.shape(index) for index in self.source.indices]) - data.patch
+        grid = -(-room // data.stride) + 1
+        chosen = random.choice(len(grid), count * self.world, p=grid.prod(1) / grid.prod(1).sum())
+        corners = np.minimum(random.integers(grid[chosen]) * data.stride, room[chosen])
+        places = np.column_stack([np.array(self.source.indices)[chosen], corners])
+        return self.source.read(places[self.rank :: self.world].tolist(), data.patch)
+
+    @torch.no_grad()
+    def _make(self, number: int, patches: Patches | None) -> Batch:
+        data = self.recipe.data
+        steerable = self.encoder and self.encoder.steerable
+        dice = Dice.seeded(0, int(self._random(number, 2 + self.rank).integers(2**62)), self.device)
+        parts = []
+        for kind, count in self._counts(number).items():
+            dice = replace(dice, count=count)
+            if kind == "pairs" and patches:
+                real = self._graft(real_shots(patches, self.encoder, self.device), dice)
+                parts.append(steering.jitter(real, dice) if steerable else real)
+            elif count:
+                parts.append(self.source.simulate(kind, dice, data.patch))
+        shots = Shots(*(torch.cat([getattr(part, each.name) for part in parts]) for each in fields(Shots)))
+        shots, push = (
+            steering.steer(shots, replace(dice, count=len(shots.iso))) if steerable else (shots, None)
+        )
+        pool = to_batch(shots, self.encoder, push)
+        if self.teacher:
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):
+                for noisy, target, condition in zip(*(each.split(data.batch) for each in pool), strict=True):
+                    noisy = noisy.contiguous(memory_format=torch.channels_last)
+                    target.lerp_(self.teacher(noisy, condition).clamp(0, 1), _TEACHER_SHARE)
+        return pool
+
+    def _graft(self, real: Shots, dice: Dice) -> Shots:
+        """Shade both pictures by a photo's detail and a colour cast: new scenes under real noise."""
+        if not (self.recipe.data.graft and self.source.scenes):
+            return real
+        detail = self.source.scenes.views(dice, self.recipe.data.patch, magnified=1.0)
+        detail = filters.tent(detail - detail.mean((2, 3), keepdim=True))
+        shade = (dice.uniform(-1.2, 1.2) * detail).exp2() * dice.factor(0.08, channels=3)
+        shade = dice.sometimes(self.recipe.data.graft, shade, 1.0)
+        return replace(real, noisy=(real.noisy * shade).clamp(0, 1), clean=(real.clean * shade).clamp(0, 1))
+
+    def _deal(self, pool: Batch, number: int) -> Iterator[Batch]:
+        data, random = self.recipe.data, self._random(number, 2 + self.world)
+        order = torch.arange(len(pool.noisy), device=self.device)
+        for use in range(data.reuse):
+            if use or data.mix.simulated:
+                order = torch.from_numpy(random.permutation(len(order))).to(self.device)
+            for chosen in order.chunk(data.pool):
+                turn = int(random.integers(8)) if data.flips else 0
+                noisy, target, condition = (each[chosen] for each in pool)
+                yield Batch(_turn(noisy, turn), _turn(target, turn), condition)
+
+    def _random(self, number: int, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self.recipe.seed, number, purpose])
+
+
+def _turn(pictures: Tensor, turn: int) -> Tensor:
+    """One of a square's eight symmetries."""
+    pictures = pictures.flip([axis for axis, bit in ((2, 1), (3, 2)) if turn & bit])
+    return pictures.mT if turn & 4 else pictures

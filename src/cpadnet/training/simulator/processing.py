@@ -1,0 +1,107 @@
+"""What a camera does to a developed picture before saving it: noise reduction, sharpening and JPEG."""
+
+import io
+import math
+from functools import cache
+
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional
+
+from cpadnet.training.simulator import filters
+from cpadnet.training.simulator.dice import Dice
+
+_QUALITIES = (65, 75, 75, 75, 80, 85, 90, 92, 94, 95, 96, 97, 98, 99)
+_SUBSAMPLINGS = ((2, 2), (1, 2), (2, 2), (1, 1), None)  # None is not coded at all
+
+
+def reduce_noise(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+    """A camera's wavelet noise reduction, on luma and chroma.
+
+    It spares edges, where noise therefore stays, and coarse levels, which leaves colour blotches.
+    The clean picture loses the same detail as the noisy one: that detail is gone from the file.
+    """
+
+    def by_channel(luma: Tensor, chroma: Tensor) -> Tensor:
+        return torch.cat([luma, chroma, chroma], dim=1)
+
+    cut = by_channel(dice.sometimes(0.8, dice.uniform(0.1, 0.9), 0.0), 1 - dice.log_uniform(0.03, 0.7))
+    fade = by_channel(dice.uniform(0.2, 0.9), dice.uniform(0.6, 1))
+    threshold = by_channel(dice.log_uniform(1, 8), dice.log_uniform(3, 30))
+    speckle = dice.uniform() ** 2
+    kept_noisy, kept_clean = torch.zeros_like(noisy), torch.zeros_like(clean)
+    for level in range(4):
+        noisy_base, clean_base = filters.tent(noisy, 2**level), filters.tent(clean, 2**level)
+        noisy_band, clean_band = noisy - noisy_base, clean - clean_base
+        noise = (noisy_band - clean_band).square().mean((2, 3), keepdim=True)
+        energy = noisy_band.square()
+        energy = torch.lerp(filters.tent(energy, 2**level), energy, speckle)
+        gain = 1 - cut * fade**level / (1 + (energy / (threshold * noise + 1e-12)).square())
+        kept_noisy.addcmul_(noisy_band, gain)
+        kept_clean.addcmul_(clean_band, gain)
+        noisy, clean = noisy_base, clean_base
+    return kept_noisy + noisy, kept_clean + clean
+
+
+def sharpen(noisy: Tensor, clean: Tensor, dice: Dice, most: float) -> None:
+    """Unsharp-mask the luma of both, in place."""
+    amount, radius = dice.sometimes(0.85, dice.uniform(0, most), 0.0), dice.uniform(0.6, 1.5)
+    for ycc in (noisy, clean):
+        ycc[:, :1] += amount * (ycc[:, :1] - filters.gaussian(ycc[:, :1], radius, 4))
+
+
+def save(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+    """Both pictures, from luma and chroma, as 8-bit RGB after the same JPEG coding.
+
+    The clean one is coded too, so that a model learns to remove noise and leaves a clean JPEG alone.
+    """
+    tables = _tables(dice.choice(_QUALITIES))
+    kinds = dice.uniform(0, len(_SUBSAMPLINGS)).long().flatten()
+    cropped = dice.chance(0.25).flatten()  # since it was coded, so that its blocks are off the grid
+    shift = (16 * dice.uniform(channels=2)[0]).long().flatten().tolist()
+    pair = torch.stack([filters.to_rgb(each).clamp_(0, 1) for each in (noisy, clean)])
+    for kind, subsampling in enumerate(_SUBSAMPLINGS):
+        chosen = (kinds == kind).nonzero().flatten()
+        if subsampling and len(chosen):
+            coded = jpeg(pair[:, chosen].flatten(0, 1), tables[chosen].repeat(2, 1, 1, 1), subsampling)
+            pair[:, chosen] = coded.unflatten(0, (2, -1))
+    pair[:, cropped] = pair[:, cropped].roll(shift, (-2, -1))
+    return filters.quantise(pair[0]), filters.quantise(pair[1])
+
+
+def jpeg(rgb: Tensor, tables: Tensor, subsampling: tuple[int, int]) -> Tensor:
+    """Code and decode, with (N, 2, 8, 8) luma and chroma tables. Sides are multiples of 16."""
+    ycc = filters.to_ycc(rgb)
+    luma = _code(ycc[:, :1] - 128 / 255, tables[:, :1]) + 128 / 255
+    chroma = _code(functional.avg_pool2d(ycc[:, 1:], subsampling), tables[:, 1:])
+    chroma = functional.interpolate(chroma, rgb.shape[-2:], mode="bilinear")
+    return filters.to_rgb(torch.cat([luma, chroma], dim=1))
+
+
+def _code(planes: Tensor, tables: Tensor) -> Tensor:
+    count, channels, height, width = planes.shape
+    blocks = planes.reshape(count, channels, height // 8, 8, width // 8, 8).transpose(3, 4)
+    basis, steps = _dct().to(planes.device), tables.flatten(2)[:, :, None, None] / 255
+    decoded = ((blocks.flatten(4) @ basis.T / steps).round() * steps) @ basis
+    return decoded.view(blocks.shape).transpose(3, 4).reshape(planes.shape)
+
+
+def _tables(quality: Tensor) -> Tensor:
+    """libjpeg's tables at qualities of 50 and more."""
+    return (_base_tables().to(quality.device) * (2 - quality / 50)).round().clamp(min=1)
+
+
+@cache
+def _base_tables() -> Tensor:
+    file = io.BytesIO()
+    Image.new("RGB", (8, 8)).save(file, "JPEG", quality=50)
+    return torch.tensor(list(Image.open(file).quantization.values())).view(1, 2, 8, 8)  # type: ignore[attr-defined]
+
+
+@cache
+def _dct() -> Tensor:
+    """The 8 x 8 cosine transform as a (64, 64) matrix."""
+    index = torch.arange(8.0)
+    rows = functional.normalize(torch.cos(math.pi / 8 * index[:, None] * (index + 0.5)), dim=1)
+    return torch.kron(rows, rows)

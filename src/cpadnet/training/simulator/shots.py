@@ -1,0 +1,128 @@
+"""The four kinds of simulated photo. Each turns clean scenes into noisy and clean pictures, with settings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from cpadnet.training.simulator import filters, processing
+from cpadnet.training.simulator.dice import Dice
+from cpadnet.training.simulator.sensor import FULL_FRAME_SHOT, Sensor, SensorNoise
+
+# Shot variance against full frame's, for APS-C, Four Thirds, 1 inch and phone sensors.
+_SENSORS = (1, 1, 1, 1.6, 1.6, 1.6, 1.9, 3.6, 11)
+_PHONE = 11
+
+
+@dataclass(frozen=True)
+class Shots:
+    """Pictures, (N, 3, H, W) in 0..1, and settings, (N, 1, 1, 1), as `Encoder.encode_arrays` takes them."""
+
+    noisy: Tensor
+    clean: Tensor
+    iso: Tensor
+    exposure_s: Tensor
+    f_number: Tensor
+    device: Tensor
+    unprocessed: Tensor
+
+
+def raw(scene: Tensor, dice: Dice) -> Shots:
+    """A developed RAW file; some underexposed and pushed, as far as SID's magenta extremes."""
+    size = dice.sometimes(0.5, _PHONE * dice.factor(0.4), dice.choice(_SENSORS))
+    iso = dice.sometimes(0.7, dice.log_uniform(400, 12800), dice.log_uniform(50, 102400))
+    iso = torch.minimum(iso, 130000 / size)
+    pushed = dice.chance(0.15) & (size < 4)
+    shot = FULL_FRAME_SHOT * size * iso * dice.factor(0.5)
+    shot = torch.where(pushed, (shot * dice.log_uniform(2, 300)).clamp(max=0.08), shot)
+    electrons = dice.log_uniform(1, 3.5) * torch.where(pushed, (1600 / iso).sqrt().clamp(1, 4), 1)
+    sensor = Sensor.draw(dice, *scene.shape[-2:])
+    light = dice.sometimes(0.5, dice.log_uniform(0.06, 1), dice.factor(0.4))
+    frame = sensor.mosaic(scene, light, _lens_blur(dice))
+    captured = SensorNoise.draw(dice, shot, electrons).add_to(frame, dice)
+    captured = dice.sometimes(0.85, captured.clamp(min=0), captured)
+    noisy, clean = (sensor.render(sensor.demosaic(each)) for each in (captured, frame))
+    eight_bit = dice.chance(0.75)
+    noisy = torch.where(eight_bit, filters.quantise(noisy), noisy)
+    return _with_settings(noisy, clean, iso, size, dice, unprocessed=True)
+
+
+def camera(scene: Tensor, dice: Dice, iso: Tensor | None = None) -> Shots:
+    """A camera's own JPEG. Its clean picture is what the mean of many such shots would be."""
+    size = dice.choice(_SENSORS)
+    iso = _hand_held_iso(dice) / size.clamp(min=2) * 2 if iso is None else iso
+    noise = SensorNoise.draw(dice, FULL_FRAME_SHOT * size * iso * dice.factor(0.6), dice.log_uniform(1.2, 5))
+    sensor = Sensor.draw(dice, *scene.shape[-2:])
+    light = dice.sometimes(0.25, dice.log_uniform(0.15, 1), dice.factor(0.4))
+    frame = sensor.mosaic(scene, light, _lens_blur(dice))
+    ideal, first, second = (
+        sensor.demosaic(each) for each in (frame, noise.add_to(frame, dice), noise.add_to(frame, dice))
+    )
+    # A second shot and its mirror image cancel in the mean, but for the bias of clipping and the tone curve.
+    mean = (sensor.render(second) + sensor.render(2 * ideal - second)) / 2
+    clean = sensor.render(ideal)
+    clean += filters.tent(filters.tent(mean - clean), 2)
+    noisy, clean = processing.reduce_noise(filters.to_ycc(sensor.render(first)), filters.to_ycc(clean), dice)
+    processing.sharpen(noisy, clean, dice, most=1.6)
+    return _with_settings(*processing.save(noisy, clean, dice), iso, size, dice)
+
+
+def grain(scene: Tensor, dice: Dice) -> Shots:
+    """Noise by its look rather than its cause, for resized, edited or otherwise unforeseen photos."""
+    iso, shape = _hand_held_iso(dice), scene.shape[-2:]
+    clean = filters.to_ycc(filters.gaussian(scene, _lens_blur(dice), 5))
+
+    def field(channels: int, fine: Tensor, coarse: Tensor, radius: int) -> Tensor:
+        layers = [filters.gaussian(dice.normal(channels, *shape), each, radius) for each in (fine, coarse)]
+        first, second = (layer / layer.std((1, 2, 3), keepdim=True) for layer in layers)
+        share = dice.uniform() ** 2 * 0.5
+        return (1 - share).sqrt() * first + share.sqrt() * second
+
+    luma = field(1, dice.uniform(0.3, 1), dice.uniform(1, 2.5), 6)
+    chroma = field(2, dice.log_uniform(0.6, 3), dice.uniform(2, 6), 12)
+    chroma = chroma * dice.log_uniform(0.25, 1.2) * dice.factor(0.25, 2)
+    brightness = clean[:, :1].clamp(0, 1)
+    by_tone = (brightness + 0.02) ** dice.uniform(0, 0.6) * (1.02 - brightness) ** dice.uniform(0.3, 1.6)
+    edges = filters.tent((brightness - filters.tent(brightness, 2)).abs(), 2)
+    by_edge = 1 + dice.sometimes(0.5, dice.uniform(0, 1.2), 0.0) * edges / (edges + 5 * filters.LEVEL)
+    level = 4.5 * filters.LEVEL * (iso / 3200) ** 0.45 * dice.factor(0.6)
+    noise = torch.cat([luma, chroma], dim=1) * (level * by_tone * by_edge)
+    white = filters.to_ycc(dice.normal(3, *shape)) * level * dice.log_uniform(1, 6)
+    noisy = clean + dice.sometimes(0.12, white, noise)
+    processing.sharpen(noisy, clean, dice, most=0.8)
+    return _with_settings(*processing.save(noisy, clean, dice), iso, dice.choice(_SENSORS), dice)
+
+
+def clean(scene: Tensor, dice: Dice) -> Shots:
+    """A photo without noise, at any ISO, as night modes and downsized exports give."""
+    ycc = filters.to_ycc(scene)
+    picture = dice.sometimes(0.3, processing.save(ycc, ycc, dice)[0], scene)
+    iso = dice.sometimes(0.5, dice.log_uniform(32, 400), dice.log_uniform(400, 25600))
+    return _with_settings(picture, picture, iso, dice.choice(_SENSORS), dice)
+
+
+KINDS: dict[str, Callable[[Tensor, Dice], Shots]] = {
+    "raw": raw,
+    "camera": camera,
+    "grain": grain,
+    "clean": clean,
+}
+
+
+def _hand_held_iso(dice: Dice) -> Tensor:
+    return dice.sometimes(0.7, dice.log_uniform(1000, 12800), dice.log_uniform(100, 51200))
+
+
+def _lens_blur(dice: Dice) -> Tensor:
+    return dice.sometimes(0.15, dice.uniform(1, 2.5), dice.uniform(0.1, 1))
+
+
+def _with_settings(
+    noisy: Tensor, clean: Tensor, iso: Tensor, size: Tensor, dice: Dice, unprocessed: bool = False
+) -> Shots:
+    # At a given ISO, an auto-exposed photo's shutter and aperture say little of its noise.
+    exposure_s = dice.sometimes(0.8, dice.log_uniform(1 / 2000, 1 / 4), dice.log_uniform(1 / 16000, 30))
+    f_number = torch.where((size > 6) & dice.chance(0.7), dice.uniform(1.5, 2.8), dice.log_uniform(1.2, 22))
+    flag = torch.full_like(iso, unprocessed, dtype=torch.bool)
+    return Shots(noisy, clean, iso, exposure_s, f_number, torch.full_like(iso, -1), flag)

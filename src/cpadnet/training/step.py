@@ -1,0 +1,82 @@
+"""One training step, in mixed precision; on a single GPU it is recorded once and replayed as a graph."""
+
+import torch
+from torch import Tensor, nn
+
+from cpadnet.nn import Network
+from cpadnet.nn.network import Block
+from cpadnet.training.batches import Batch
+from cpadnet.training.optimiser import build_optimisers
+from cpadnet.training.recipe import Recipe
+
+_STEPS_BEFORE_RECORDING = 3
+_ERROR_FLOOR = (0.8 / 255) ** 2  # or already clean samples would outweigh all others in the PSNR loss
+
+
+def compile_blocks(network: Network) -> None:
+    """Blocks of one level share their compiled code, so this takes a fraction of the whole network's time."""
+    torch._dynamo.config.recompile_limit = 64
+    for block in network.modules():
+        if isinstance(block, Block):
+            block.compile(dynamic=False)
+
+
+class Stepper:
+    def __init__(self, network: Network, recipe: Recipe, distributed: bool = False) -> None:
+        self._device = next(network.parameters()).device
+        cuda = self._device.type == "cuda"
+        self.optimisers = build_optimisers(network, recipe.optimiser)
+        if recipe.compile and cuda:
+            compile_blocks(network)
+        self._model = nn.parallel.DistributedDataParallel(network) if distributed else network
+        self._settings = recipe.optimiser
+        has_bf16 = torch.cuda.is_bf16_supported(False) if cuda else _cpu_has_bf16()
+        self._mixed = recipe.precision == "mixed" and has_bf16
+        self._stream = torch.cuda.Stream() if cuda and not distributed else None
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self._taken = 0
+
+    def __call__(self, batch: Batch, rate: float) -> Tensor:
+        """Returns the loss, which the next step may overwrite."""
+        for rates in {group["lr"] for optimiser in self.optimisers for group in optimiser.param_groups}:
+            rates.fill_(rate)
+        if self._graph:
+            for recorded, new in zip(self._batch, batch, strict=True):
+                recorded.copy_(new)
+            self._graph.replay()
+            return self._loss
+        noisy, target = (each.contiguous(memory_format=torch.channels_last) for each in batch[:2])
+        self._batch: Batch = Batch(noisy, target, batch.condition)
+        self._model.zero_grad()
+        self._taken += 1
+        if not self._stream:
+            return self._step()
+        torch.cuda.synchronize()
+        with torch.cuda.stream(self._stream):
+            loss = self._step()
+        torch.cuda.synchronize()
+        if self._taken == _STEPS_BEFORE_RECORDING:
+            self._model.zero_grad()
+            self._graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(self._graph, stream=self._stream):
+                self._loss: Tensor = self._step()
+        return loss
+
+    def _step(self) -> Tensor:
+        noisy, target, condition = self._batch
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._mixed, cache_enabled=False):
+            error = self._model(noisy, condition) - target
+        if self._settings.loss == "l1":
+            loss = error.abs().mean()
+        else:
+            loss = 10 * (error.square().mean((1, 2, 3)) + _ERROR_FLOOR).log10().mean()
+        loss.backward()
+        if self._settings.clip:
+            nn.utils.clip_grad_norm_(self._model.parameters(), self._settings.clip)
+        for optimiser in self.optimisers:
+            optimiser.step()
+        return loss.detach()
+
+
+def _cpu_has_bf16() -> bool:
+    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
