@@ -58,6 +58,7 @@ def test_empty_cells_and_placeholders_are_unknown(trees):
         (f"noisy,clean,shutter\n{ROW},250", "line 2: .*1/250 or 250s"),
         (f"noisy,clean,exposure_s\n{ROW},Jan-60", "line 2: 'Jan-60' is not a shutter"),
         (f"noisy,clean,f_number\n{ROW},2,8", "line 2: more cells"),
+        (f"noisy,clean,iso,exposure_ms\n{ROW},100,4", "unknown column 'exposure_ms'.* exposure_s"),
         (f"noisy,clean,iso,ISO\n{ROW},1,2", "more than one column"),
         ("noisy,clean,iso\nnoisy/0.png,,100", "line 2: no clean file"),
         ("noisy,clean,iso\nnoisy/7.png,clean/8.png,100", "7.png: no such file; .*8.png: no such file"),

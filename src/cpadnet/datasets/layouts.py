@@ -21,7 +21,7 @@ def open_pairs(path: str | Path, split: Split = "test") -> PairSet:
 def list_settings(path: str | Path) -> dict[str, list[Camera]]:
     """The settings of each split at `path`, by the split's name. SID's and SIDD's lists alone are enough."""
     path = Path(path).expanduser()
-    if path.name in (sidd.SCENE_LIST, sidd.BLOCK_LIST):
+    if path.name.lower() in (sidd.SCENE_LIST.lower(), sidd.BLOCK_LIST):
         return {path.stem: sidd.list_cameras(path)}
     listings = _listing(path, "train"), _listing(path, "test")
     return {name: [pair.camera for pair in pairs] for name, pairs in listings}
@@ -52,8 +52,8 @@ def _in_file(path: Path) -> Listing:
     path.stat()
     if path.suffix.lower() == ".mat":
         return sidd.list_validation(path)
-    if path.name == sidd.SCENE_LIST:
-        return sidd.list_scenes(path.with_name("Data"))
+    if path.name.lower() == sidd.SCENE_LIST.lower():
+        return sidd.list_scenes(path.with_name("Data"), path)
     if path.suffix.lower() == ".txt" and any(word in path.name.lower() for word in ("sony", "fuji", "_list")):
         return sid.list_rows(path)
     return list_table(path)

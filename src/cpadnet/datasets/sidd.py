@@ -51,13 +51,12 @@ def find(folder: Path, split: Split) -> Listing | None:
     # Medium sorts before Small, and holds it.
     for data in (folder, folder / "Data", *sorted(folder.glob("SIDD_*/Data"))):
         if _instances_in(data):
-            return list_scenes(data)
+            return list_scenes(data, data.absolute().parent / SCENE_LIST)
     return None
 
 
-def list_scenes(data: Path) -> Listing:
-    """The frames of every instance that is in `data`, or that the list beside it names."""
-    listed = data.absolute().parent / SCENE_LIST
+def list_scenes(data: Path, listed: Path) -> Listing:
+    """The frames of every instance that is in `data`, or that the file `listed` names, if there is one."""
     instances = {*_instances_in(data), *(_instances_listed(listed) if listed.exists() else ())}
     pairs = [pair for instance in sorted(instances) for pair in _frames(data / instance)]
     is_medium = any(pair.noisy.path.name[0].isdigit() for pair in pairs)

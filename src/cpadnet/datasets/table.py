@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from cpadnet.camera import Camera, parse_f_number, parse_iso, parse_shutter
@@ -12,19 +12,19 @@ from cpadnet.datasets.pictures import Picture
 from cpadnet.datasets.text import read_text
 from cpadnet.errors import DataError, SettingError
 
-# Headings, in lower case and without spaces or punctuation.
+# Headings are compared in lower case and without spaces or punctuation.
 _HEADINGS = {
-    "noisy": "noisy noisyfile noisypath noisyimage",
-    "clean": "clean cleanfile cleanpath cleanimage gt groundtruth",
-    "iso": "iso isospeed",
-    "exposure_s": "exposures exposuresec exposureseconds exposuretimes",
-    "shutter": "shutter shutterspeed exposure exposuretime",
-    "f_number": "fnumber aperture fstop",
-    "camera": "camera cameramodel",
+    "noisy": "noisy(file|path|image)?",
+    "clean": "clean(file|path|image)?|gt|groundtruth",
+    "iso": "iso(speed|value)?",
+    "exposure_s": "(exposure(time)?|shutter(speed)?)(s|sec|seconds)",
+    "shutter": "exposure(time)?|shutter(speed)?",
+    "f_number": "f|fnumber|fstop|aperture",
+    "camera": "camera(model|name)?",
     "scene": "scene",
 }
-_COLUMNS = {heading: column for column, headings in _HEADINGS.items() for heading in headings.split()}
 _SETTINGS = {"iso", "exposure_s", "shutter", "f_number"}
+_LIKE_A_SETTING = {"iso": "iso", "exposure_s": "expos|shutter", "f_number": "apert|fn[ou]|fstop"}
 _UNKNOWN = {"", "-", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
 
 
@@ -63,10 +63,26 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     for separator in ",;\t|":
         rows = _split(path, text, separator)
         for _, cells in rows:
-            header = [_COLUMNS.get(re.sub(r"[\W_]", "", cell.casefold())) for cell in cells]
+            header = [_column(cell, _HEADINGS, re.fullmatch) for cell in cells]
             if "noisy" in header and "clean" in header:
+                _check_header(path, cells, header)
                 return _by_column(path, header, rows)
     raise DataError(f"{path}: no header row with the columns noisy and clean")
+
+
+def _column(heading: str, patterns: dict[str, str], match: Callable[[str, str], object]) -> str | None:
+    squeezed = re.sub(r"[\W_]", "", heading.casefold())
+    return next((column for column, pattern in patterns.items() if match(pattern, squeezed)), None)
+
+
+def _check_header(path: Path, headings: list[str], header: list[str | None]) -> None:
+    """Other columns are passed over, but not one that seems to hold a setting that would then be unknown."""
+    given = ["exposure_s" if column == "shutter" else column for column in header]
+    for heading, column in zip(headings, given, strict=True):
+        if column and given.count(column) > 1:
+            raise DataError(f"{path}: more than one column gives {column}")
+        if (meant := _column(heading, _LIKE_A_SETTING, re.match)) and meant not in given:
+            raise DataError(f"{path}: unknown column {heading!r}; the setting's column is named {meant}")
 
 
 def _split(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -81,9 +97,6 @@ def _split(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[st
 def _by_column(
     path: Path, header: list[str | None], rows: Iterator[tuple[int, list[str]]]
 ) -> Iterator[tuple[int, dict[str, str]]]:
-    for column in filter(None, header):
-        if header.count(column) > 1:
-            raise DataError(f"{path}: more than one column gives {column}")
     for line, cells in rows:
         if any(cells[len(header) :]):
             raise DataError(f"{path}, line {line}: more cells than the header has; is a comma not in quotes?")

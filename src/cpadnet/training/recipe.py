@@ -2,12 +2,14 @@
 
 import tomllib
 from dataclasses import asdict, dataclass, field
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal
 
 from cpadnet import schema
 from cpadnet.errors import DataError
 from cpadnet.models import SHIPPED, ModelSpec
+from cpadnet.models.paper import ENCODERS, NETWORKS, paper_spec
 
 _FOLDER = Path(__file__).with_name("recipes")
 _LENGTHS = {"steps", "minutes"}
@@ -124,8 +126,15 @@ def _read(name: str, folder: Path, within: tuple[Path, ...]) -> dict[str, Any]:
         for key in keys if isinstance(owner, dict) else ():
             if isinstance(owner.get(key), str) and owner[key] not in SHIPPED:
                 owner[key] = str(path.parent / Path(owner[key]).expanduser())
-    base = table.pop("base", None)
-    return _merge(_read(str(base), path.parent, (*within, path)), table) if base else table
+    if isinstance(row := table.get("model"), str):
+        dataset, _, network = row.partition("-")
+        _require(
+            dataset in ENCODERS and network in NETWORKS, "model must be a table, or a name like sid-cpadnet"
+        )
+        table["model"] = asdict(paper_spec(network, dataset))
+    base = table.pop("base", [])
+    bases = base if isinstance(base, list) else [base]
+    return reduce(_merge, [*(_read(str(each), path.parent, (*within, path)) for each in bases), table])
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
