@@ -21,8 +21,9 @@ class BiasFreeNorm(nn.Module):
         self.weight = nn.Parameter(torch.ones(channels))
 
     def forward(self, features: Tensor) -> Tensor:
-        variance = (features - features.mean(1, keepdim=True)).square().mean(1, keepdim=True)
-        return features * (variance + 1e-5).rsqrt() * self.weight[:, None, None]
+        exact = features.float()  # in fp16 the squares could overflow unseen
+        variance = (exact - exact.mean(1, keepdim=True)).square().mean(1, keepdim=True)
+        return exact * (variance + 1e-5).rsqrt() * self.weight[:, None, None]
 
 
 def _pointwise(channels_in: int, channels_out: int) -> nn.Conv2d:

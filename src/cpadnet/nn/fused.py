@@ -1,0 +1,74 @@
+"""Blocks that do the same sums in fewer trips to a GPU's memory, for one picture under fp16 autocast."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+
+from cpadnet.nn.fast import FastBlock
+from cpadnet.nn.modulation import Affine, modulate
+from cpadnet.nn.naf import NafBlock
+from cpadnet.nn.network import Network
+from cpadnet.nn.pooling import Pool, own
+
+_KERNEL_WIDTHS = (32, 64, 128, 256)
+
+
+class FusedFastBlock(nn.Module):
+    """The modulation goes into the first convolution's weights, and cuDNN adds its bias and ReLU."""
+
+    def __init__(self, block: FastBlock) -> None:
+        super().__init__()
+        self.block = block
+
+    def forward(self, features: Tensor, vector: Tensor | None) -> Tensor:
+        (affine,) = self.block.affines(vector)
+        weight, bias = _fold(self.block.first, affine)
+        hidden = torch.cudnn_convolution_relu(features, weight.half(), bias.half(), (1, 1), (1, 1), (1, 1), 1)
+        return self.block.second(hidden).add_(features)
+
+
+class FusedNafBlock(nn.Module):
+    """Five Triton kernels."""
+
+    def __init__(self, block: NafBlock) -> None:
+        super().__init__()
+        self.block = block
+        self.taps = block.depthwise.weight.flatten(1).T.contiguous()
+
+    def forward(self, features: Tensor, vector: Tensor | None, pool: Pool = own) -> Tensor:
+        from cpadnet.nn.kernels import depthwise_gate, pointwise
+
+        block, eps = self.block, self.block.mix_norm.eps
+        features = features.contiguous(memory_format=torch.channels_last)
+        mix_affine, feed_affine = block.affines(vector)
+        wide = pointwise(features, block.mix_in, *_fold(block.mix_norm, mix_affine), norm_eps=eps)
+        mixed, means = depthwise_gate(wide, self.taps, block.depthwise.bias)
+        attention = block.attention(pool(means))
+        features = pointwise(mixed, block.mix_out, attention, gain=block.mix_gain, onto=features)
+        fed = pointwise(
+            features, block.feed_in, *_fold(block.feed_norm, feed_affine), norm_eps=eps, gate=True
+        )
+        return pointwise(fed, block.feed_out, gain=block.feed_gain, onto=features)
+
+
+def _fold(layer: nn.Conv2d | nn.LayerNorm, affine: Affine) -> tuple[Tensor, Tensor]:
+    """A layer's weight and bias, with the modulation that follows it."""
+    assert layer.bias is not None
+    if affine is None:
+        return layer.weight, layer.bias
+    scale = affine[1].view(-1, *[1] * (layer.weight.ndim - 1))
+    bias = modulate(layer.bias[:, None, None], affine)
+    return torch.addcmul(layer.weight, layer.weight, scale), bias.flatten()
+
+
+def fuse(network: Network) -> Network:
+    """A copy of a network on a GPU, in fp16 and with fused blocks where it can have them."""
+    fused = copy.deepcopy(network)
+    for stage in list(fused.modules()):
+        for name, block in stage.named_children():
+            if isinstance(block, FastBlock):
+                setattr(stage, name, FusedFastBlock(block))
+            elif isinstance(block, NafBlock) and block.mix_in.in_channels in _KERNEL_WIDTHS:
+                setattr(stage, name, FusedNafBlock(block))
+    return fused.half()
