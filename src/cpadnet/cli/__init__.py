@@ -1,14 +1,18 @@
 """The command line. Each command's module imports the library only when it runs, so `--help` is quick."""
 
 import io
+import os
 import signal
 import sys
 
 import typer
 
+from cpadnet.cli.denoise import denoise
 from cpadnet.cli.display import fail
 from cpadnet.cli.eval import evaluate
+from cpadnet.cli.sweep import sweep
 from cpadnet.cli.train import train
+from cpadnet.cli.ui import ui
 from cpadnet.errors import CpadnetError, SettingError
 
 app = typer.Typer(
@@ -17,7 +21,11 @@ app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(denoise)
+app.command()(sweep)
+app.command()(ui)
 app.command()(train)
 app.command("eval")(evaluate)
 
@@ -32,3 +40,8 @@ def main() -> None:
     except CpadnetError as error:
         fail(error)
         sys.exit(2 if isinstance(error, SettingError) else 1)
+    except SystemExit as stop:
+        if stop.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+            sys.stdout.flush()
+            os._exit(stop.code)  # without waiting for threads whose results nobody wants
+        raise

@@ -1,0 +1,122 @@
+"""Tiles for the screen. The network's results are kept, so that only a change of dial or model reruns it."""
+
+import io
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyvips
+from PIL import Image
+
+from cpadnet.controls import Controls
+from cpadnet.denoiser import Denoiser
+from cpadnet.photo import Photo, read_photo, thumbnail, to_display
+from cpadnet.runtime.protocol import Pixels, Region
+from cpadnet.runtime.tiling import Job
+from cpadnet.web.cache import Cache
+
+_STRIP_ROWS = 512  # a multiple of every reduction
+
+
+class Previews:
+    """Everything that the server remembers of pictures, within fixed numbers of bytes."""
+
+    def __init__(self) -> None:
+        self.thumbnails: Cache[bytes] = Cache(16 << 20, len)
+        self.photos: Cache[Photo] = Cache(160 << 20, lambda photo: photo.pixels.nbytes)
+        # Apart, or the full-size tiles of one large photo would push out the small ones made from them.
+        self.full: Cache[Pixels] = Cache(192 << 20)
+        self.reduced: Cache[Pixels] = Cache(192 << 20)
+        self._job: tuple[Hashable, Job] | None = None
+
+    def thumbnail(self, path: Path, size: int) -> bytes:
+        return self.thumbnails.get((_version(path), size), lambda: _jpeg(thumbnail(path, size)))
+
+    def open(self, path: Path, denoiser: Denoiser, controls: Controls, reduction: int = 1) -> "Preview":
+        denoiser.check_strength(controls)
+        version = _version(path)
+        photo = self.photos.get(version, lambda: read_photo(path))
+        key = version, denoiser, controls.override
+        # A job is reused for its survey of the whole picture, which takes the paper's networks seconds.
+        latest = self._job
+        if latest is None or latest[0] != key:
+            latest = self._job = key, denoiser.prepare(photo.pixels, photo.info.camera, controls.override)
+        pixels = photo.pixels
+        if reduction > 1:
+            pixels = self.reduced.get((version, reduction), partial(_shrink, pixels, reduction))
+        return Preview(self, key, photo, latest[1], controls, reduction, pixels)
+
+
+@dataclass(frozen=True)
+class Preview:
+    """One photo under one set of controls. `pixels` and the tiles are `reduction` times smaller each way.
+
+    Blending is linear, so zoomed out it is done on shrunken results, at a fraction of the cost.
+    """
+
+    previews: Previews
+    key: Hashable
+    photo: Photo
+    job: Job
+    controls: Controls
+    reduction: int
+    pixels: Pixels
+
+    def boxes(self) -> list[tuple[int, int, int, int]]:
+        """The export's own tiles, as left, top, width and height."""
+        cores = (tile.core for tile in self.job.tiles)
+        return [(x.start, y.start, x.stop - x.start, y.stop - y.start) for y, x in cores]
+
+    def before(self, index: int) -> bytes:
+        return self._rgba(self.pixels[self._core(index)])
+
+    def after(self, index: int) -> bytes:
+        core, size = self._core(index), self.pixels.shape
+        if not self.controls.needs_normal(core, size):
+            return self.before(index)
+        strong = self._result(index, True) if self.controls.needs_strong(core, size) else None
+        return self._rgba(self.controls.blend(self.pixels, core, self._result(index, False), strong))
+
+    def _core(self, index: int) -> Region:
+        rows, columns = (
+            slice(math.ceil(span.start / self.reduction), math.ceil(span.stop / self.reduction))
+            for span in self.job.tiles[index].core
+        )
+        return rows, columns
+
+    def _result(self, index: int, strong: bool) -> Pixels:
+        tile, key = self.job.tiles[index], (self.key, index, strong)
+        full = partial(self.previews.full.get, key, partial(self.job.result, tile, strong))
+        if self.reduction == 1:
+            return full()
+        top, left = (-span.start % self.reduction for span in tile.core)
+        return self.previews.reduced.get(
+            (key, self.reduction), lambda: _shrink(full()[top:, left:], self.reduction)
+        )
+
+    def _rgba(self, pixels: Pixels) -> bytes:
+        """As a canvas takes them. Over loopback, sending these costs less than any compression."""
+        return Image.fromarray(to_display(self.photo, pixels)).tobytes("raw", "RGBX")
+
+
+def _version(path: Path) -> Hashable:
+    """Changes when an editor rewrites the file."""
+    status = path.stat()
+    return path, status.st_mtime_ns, status.st_size
+
+
+def _shrink(pixels: Pixels, by: int) -> Pixels:
+    """The mean of each `by` x `by` block. In strips, since libvips copies a rotated view."""
+    strips = (pixels[top : top + _STRIP_ROWS] for top in range(0, len(pixels), _STRIP_ROWS))
+    images = (pyvips.Image.new_from_array(np.ascontiguousarray(strip)) for strip in strips)
+    shrunk = (image.shrink(by, by, ceil=True) for image in images)
+    return np.concatenate([image.numpy().reshape(image.height, image.width, 3) for image in shrunk])
+
+
+def _jpeg(pixels: Pixels) -> bytes:
+    picture = io.BytesIO()
+    Image.fromarray(pixels).save(picture, "JPEG", quality=85)
+    return picture.getvalue()

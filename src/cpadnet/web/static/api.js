@@ -1,0 +1,23 @@
+// Calls to the server. Addresses are relative, so they carry the token in the page's <base>.
+
+export const STOPPED = "The darkroom has stopped. Run cpadnet ui again and open the address that it prints.";
+
+/** The response to a request with a JSON or file body. Throws the server's one-line reason. */
+export async function request(method, path, body, signal) {
+  const json = body !== undefined && !(body instanceof Blob);
+  const response = await fetch(`api/${path}`, {
+    method,
+    signal,
+    headers: json ? { "content-type": "application/json" } : {},
+    body: json ? JSON.stringify(body) : body,
+  }).catch((error) => {
+    throw signal?.aborted ? error : new Error(STOPPED);
+  });
+  if (response.ok) return response;
+  const reason = await response.json().catch(() => ({}));
+  throw new Error(reason.detail ?? "Something went wrong. The terminal that runs cpadnet ui says what.");
+}
+
+export const call = async (...parameters) => (await request(...parameters)).json();
+
+export const thumbnailAddress = (photo, size) => `api/photos/${photo.id}/thumbnail/${size}`;

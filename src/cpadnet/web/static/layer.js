@@ -1,0 +1,102 @@
+// The tiles of one picture, before or after, and the one request that keeps those in view up to date.
+
+import { STOPPED, request } from "./api.js";
+
+const MAX_BYTES = 64 << 20; // of tiles out of view
+// How long an outdated request may go on. Without this a dragged slider would never show anything.
+const GRACE_MS = 80;
+
+/** Cuts a response into pictures of the given [width, height] sizes, as its RGBA bytes arrive. */
+async function* pictures(response, sizes) {
+  const reader = response.body.getReader();
+  let chunk = new Uint8Array();
+  for (const [width, height] of sizes) {
+    const picture = new ImageData(width, height);
+    for (let filled = 0; filled < picture.data.length; ) {
+      if (!chunk.length) chunk = (await reader.read().catch(() => ({}))).value;
+      if (!chunk) throw new Error(STOPPED);
+      const part = chunk.subarray(0, picture.data.length - filled);
+      picture.data.set(part, filled);
+      filled += part.length;
+      chunk = chunk.subarray(part.length);
+    }
+    yield picture;
+  }
+  await reader.read(); // an unfinished response would cost its connection
+}
+
+export class Layer {
+  #tiles = new Map(); // by number, least recently renewed first
+  #wanted = { stamps: new Map() };
+  #flight = null;
+
+  constructor(changed, failed) {
+    Object.assign(this, { changed, failed });
+  }
+
+  get = (index) => this.#tiles.get(index)?.bitmap;
+
+  /** The wanted tiles that are absent or outdated, those that have waited longest first. */
+  missing() {
+    const renewed = (index) => this.#tiles.get(index)?.round ?? 0;
+    return [...this.#wanted.stamps]
+      .filter(([index, stamp]) => this.#tiles.get(index)?.stamp !== stamp)
+      .map(([index]) => index)
+      .sort((a, b) => renewed(a) - renewed(b));
+  }
+
+  /** Asks for tiles. `stamps` maps each one's number to a text that changes whenever its pixels would. */
+  want(wanted) {
+    if (wanted.grid !== this.#wanted.grid) {
+      this.#flight?.abort();
+      for (const index of [...this.#tiles.keys()]) this.#forget(index);
+    }
+    this.#wanted = wanted;
+    const flight = this.#flight;
+    if (!flight) return void this.#fetch();
+    const stale = flight.pending.some((index) => flight.stamps.get(index) !== wanted.stamps.get(index));
+    if (stale) setTimeout(() => flight.abort(), flight.began + GRACE_MS - performance.now());
+  }
+
+  async #fetch() {
+    const tiles = this.missing();
+    if (!tiles.length) return;
+    const { photo, grid, edits, original, reduction, stamps } = this.#wanted;
+    const began = performance.now();
+    const flight = (this.#flight = Object.assign(new AbortController(), { stamps, began, pending: [...tiles] }));
+    const reduced = (start, length) => Math.ceil((start + length) / reduction) - Math.ceil(start / reduction);
+    const sizes = tiles.map((index) => grid[index]).map(([x, y, w, h]) => [reduced(x, w), reduced(y, h)]);
+    try {
+      const body = { edits, original, reduction, tiles };
+      const response = await request("POST", `photos/${photo.id}/tiles`, body, flight.signal);
+      for await (const picture of pictures(response, sizes)) {
+        const bitmap = await createImageBitmap(picture);
+        flight.signal.throwIfAborted();
+        const index = flight.pending.shift();
+        this.#keep(index, { bitmap, stamp: stamps.get(index), round: began });
+        this.changed(index);
+      }
+    } catch (error) {
+      if (!flight.signal.aborted) return this.failed(error);
+    } finally {
+      this.#flight = null;
+    }
+    this.#fetch();
+  }
+
+  #keep(index, tile) {
+    this.#forget(index);
+    this.#tiles.set(index, tile);
+    let bytes = 0;
+    for (const [other, { bitmap }] of [...this.#tiles].reverse()) {
+      if (this.#wanted.stamps.has(other)) continue;
+      bytes += 4 * bitmap.width * bitmap.height;
+      if (bytes > MAX_BYTES) this.#forget(other);
+    }
+  }
+
+  #forget(index) {
+    this.get(index)?.close();
+    this.#tiles.delete(index);
+  }
+}

@@ -1,0 +1,32 @@
+// Starts the page. Each module wires up its own part of it.
+
+import "./amounts.js";
+import "./dials.js";
+import "./drop.js";
+import "./exporter.js";
+import "./filmstrip.js";
+import "./gestures.js";
+import "./keys.js";
+import "./viewer.js";
+import { call } from "./api.js";
+import { $ } from "./dom.js";
+import { showState, toast } from "./notices.js";
+import { select } from "./photos.js";
+import { update } from "./state.js";
+
+addEventListener("unhandledrejection", ({ reason }) => toast(reason));
+$("help-open").onclick = () => $("help").showModal();
+for (const button of document.querySelectorAll("[data-close]")) button.onclick = () => button.closest("dialog").close();
+
+try {
+  const { photos, ...library } = await call("GET", "library");
+  update({ library, photos });
+  if (photos.length) {
+    select(photos.find(({ id }) => `#${id}` === location.hash) ?? photos[0]);
+  } else {
+    const why = library.folder ? `There are no photos in ${library.folder} itself.` : "To open a folder, run cpadnet ui FOLDER.";
+    showState("empty", "Drop photos here", `JPEG, RAW, HEIC, TIFF, PNG, WebP or AVIF. They stay on this computer. ${why}`);
+  }
+} catch (error) {
+  showState("error", "The folder cannot be opened", error.message);
+}
