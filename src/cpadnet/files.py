@@ -85,6 +85,11 @@ def file_id(path: Path) -> object:
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(path.resolve())
 
 
+def is_folder(path: Path) -> bool:
+    """Unlike `Path.is_dir`, False and no error for a name that is forbidden or too long."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
 def same_file(one: Path, other: Path) -> bool:
     identity = file_id(one)
     return identity is not None and identity == file_id(other)

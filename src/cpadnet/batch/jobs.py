@@ -1,0 +1,113 @@
+"""One photo's part in a run: what is to be done to it, and what came of that."""
+
+import json
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from cpadnet.camera import Camera
+from cpadnet.controls import Controls
+from cpadnet.denoiser import Denoiser
+from cpadnet.errors import CpadnetError
+from cpadnet.photo import SaveOptions
+
+Status = Literal["denoised", "skipped", "failed", "planned"]
+
+
+@dataclass(frozen=True, eq=False)
+class Treatment:
+    """Everything that decides a result, but for the photo."""
+
+    denoiser: Denoiser
+    controls: Controls = field(default_factory=Controls)
+    save: SaveOptions = field(default_factory=SaveOptions)
+
+    def __post_init__(self) -> None:
+        self.denoiser.check_strength(self.controls)
+
+    def differences(self, record: dict[str, Any]) -> list[str]:
+        """In what the result that has this record was treated otherwise."""
+        own = self.denoiser.record("", b"", self.controls, self.save)
+        words = {"model": "another model", "controls": "other controls", "save": "other format options"}
+        return [word for key, word in words.items() if own.get(key) != record.get(key)]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of one photo. `message` says why it was skipped or failed, and names the file.
+
+    `camera` has the values used, `lost` names what could not be carried over, and `size` is the output's
+    in bytes: an estimate, if it is only planned.
+    """
+
+    source: Path
+    output: Path | None
+    status: Status
+    message: str | None = None
+    camera: Camera | None = None
+    lost: tuple[str, ...] = ()
+    size: int | None = None
+    seconds: float | None = None
+
+    def to_json(self) -> str:
+        camera = self.camera or Camera()
+        return json.dumps(
+            {
+                "file": str(self.source),
+                "output": self.output and str(self.output),
+                "status": self.status,
+                "message": self.message,
+                "iso": camera.iso,
+                "exposure_s": camera.exposure_s,
+                "f_number": camera.f_number,
+                "camera": camera.name,
+                "lost": self.lost,
+                "bytes": self.size,
+                "seconds": self.seconds and round(self.seconds, 3),
+            }
+        )
+
+
+@dataclass(frozen=True)
+class Job:
+    """A photo to denoise. `forecast` is its outcome in a dry run.
+
+    `replace` lets it replace a file at `output`. `keep_all` fails it rather than drop a part of the photo.
+    """
+
+    source: Path
+    output: Path
+    treatment: Treatment
+    pixels: int
+    forecast: Outcome
+    replace: bool = False
+    keep_all: bool = False
+
+
+Step = Job | Outcome
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """A result that has not been written yet."""
+
+    data: bytes
+    camera: Camera
+    lost: tuple[str, ...]
+    seconds: float
+
+
+def render(source: Path, treatment: Treatment) -> Rendered:
+    """The work that a thread or a cluster does. It writes nothing, so it can be dropped or repeated."""
+    start, denoiser = time.perf_counter(), treatment.denoiser
+    photo, record = denoiser.read(source, treatment.controls, treatment.save)
+    encoded = denoiser.denoise_photo(photo, treatment.controls, record, treatment.save)
+    camera = denoiser.camera(photo.info.camera, treatment.controls.override)
+    return Rendered(encoded.data, camera, tuple(encoded.lost), time.perf_counter() - start)
+
+
+def failure(source: Path, error: Exception) -> Outcome:
+    """One line that names the photo, also for an error that nobody foresaw."""
+    text = str(error) if isinstance(error, CpadnetError) else f"{type(error).__name__}: {error}"
+    return Outcome(source, None, "failed", text if source.name in text else f"{source}: {text}")
