@@ -1,9 +1,14 @@
+import os
+
 import pytest
 import torch
 
 from cpadnet.models import ModelSpec
 from cpadnet.nn import build_network
 from cpadnet.vector import Encoder
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is imported
 
 SHAPES = {
     "fast": {"widths": (8, 16), "blocks": (1, 1)},

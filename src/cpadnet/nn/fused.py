@@ -34,7 +34,8 @@ class FusedNafBlock(nn.Module):
     def __init__(self, block: NafBlock) -> None:
         super().__init__()
         self.block = block
-        self.taps = block.depthwise.weight.flatten(1).T.contiguous()
+        weight, bias = _fold(block.depthwise, None)
+        self.taps, self.bias = weight.flatten(1).T.contiguous(), bias.clone()  # these stay in fp32
 
     def forward(self, features: Tensor, vector: Tensor | None, pool: Pool = own) -> Tensor:
         from cpadnet.nn.kernels import depthwise_gate, pointwise
@@ -43,7 +44,7 @@ class FusedNafBlock(nn.Module):
         features = features.contiguous(memory_format=torch.channels_last)
         mix_affine, feed_affine = block.affines(vector)
         wide = pointwise(features, block.mix_in, *_fold(block.mix_norm, mix_affine), norm_eps=eps)
-        mixed, means = depthwise_gate(wide, self.taps, block.depthwise.bias)
+        mixed, means = depthwise_gate(wide, self.taps, self.bias)
         attention = block.attention(pool(means))
         features = pointwise(mixed, block.mix_out, attention, gain=block.mix_gain, onto=features)
         fed = pointwise(

@@ -44,7 +44,7 @@ class _Call(threading.local):
     """What each norm is to apply in this thread's current call. The model's own code cannot pass it on."""
 
     def __init__(self) -> None:
-        self.affines: dict[nn.Module, tuple[Site, Tensor, Tensor]] = {}
+        self.affines: dict[nn.Module, tuple[Site, tuple[Tensor, Tensor]]] = {}
 
 
 _CALL = _Call()
@@ -94,7 +94,7 @@ class Conditioned(nn.Module):
             arguments, camera = arguments[:-1], arguments[-1]
         vector = self.embedding(self._encode(Camera() if camera is None else camera))
         _CALL.affines = {
-            self.model.get_submodule(site.name): (site, *modulation(vector)[0])
+            self.model.get_submodule(site.name): (site, modulation(vector)[0])
             for site, modulation in zip(self.sites, self.modulations, strict=True)
         }
         try:
@@ -110,8 +110,7 @@ class Conditioned(nn.Module):
             raise SettingError(
                 f"camera must be a Camera, a list of them, or rows of {self.encoder.size} values"
             )
-        like = self.get_submodule("modulations.0.hidden").weight
-        return torch.as_tensor(camera).reshape(-1, self.encoder.size).to(like)
+        return torch.as_tensor(camera).reshape(-1, self.encoder.size).to(_like(self.modulations))
 
 
 def _are_cameras(value: Any) -> bool:
@@ -125,7 +124,7 @@ def _adapt(norm: nn.Module, _: Any, output: Tensor) -> Tensor:
         if ModuleTracker().is_bw:
             raise ModelError("gradient checkpointing must wrap the whole conditioned model, not its parts")
         return output
-    site, shift, scale = _CALL.affines[norm]
+    site, (shift, scale) = _CALL.affines[norm]
     batch_axis = int(site.sequence_first)
     axes = range(batch_axis + 1, output.ndim)
     fitting = [axis for axis in axes if output.shape[axis] == site.channels]
