@@ -15,7 +15,7 @@ from cpadnet.errors import OutputError, SettingError
 
 if TYPE_CHECKING:
     from cpadnet.denoiser import Denoiser
-    from cpadnet.evaluation import Method
+    from cpadnet.evaluation import Method, Result
 
 _DATA = "A pairs.csv or its folder, a folder with noisy/ and clean/, or SID or SIDD data."
 _MODEL = "fast (the default), cpadnet or a checkpoint file. Repeat it to set models side by side."
@@ -77,20 +77,22 @@ def evaluate(
     if kaggle:
         _submit(kaggle, data, models, method)
     else:
-        _score(data, models, method, as_json, plot)
+        tables = _score(data, models, method, as_json, threads)
+        if plot:
+            plots.plot_scores(plot, tables)
 
 
 def _score(
-    data: list[Path], models: dict[str, "Denoiser"], method: "Method", as_json: bool, plot: Path | None
-) -> None:
+    data: list[Path], models: dict[str, "Denoiser"], method: "Method", as_json: bool, threads: int | None
+) -> list[list["Result"]]:
     from cpadnet.datasets import open_pairs
-    from cpadnet.evaluation import Result, plots, scoring
+    from cpadnet.evaluation import scoring
     from cpadnet.evaluation.table import format_table
 
     tables: list[list[Result]] = []
     for pairs in [open_pairs(path) for path in data]:
         with _progress(pairs.name, len(pairs)) as advance:
-            results = scoring.evaluate(pairs, models, method, advance)
+            results = scoring.evaluate(pairs, models, method, advance, threads)
         if as_json:
             print(*(json.dumps(result.to_json()) for result in results), sep="\n", flush=True)
         else:
@@ -98,8 +100,7 @@ def _score(
         for warning in dict.fromkeys(warning for result in results for warning in result.warnings):
             fail(f"warning: {warning}")
         tables.append(results)
-    if plot:
-        plots.plot_scores(plot, tables)
+    return tables
 
 
 def _submit(output: Path, data: list[Path], models: dict[str, "Denoiser"], method: "Method") -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from cpadnet.datasets.pairs import Listing, Pair, raise_faults
 from cpadnet.datasets.pictures import Picture
 from cpadnet.errors import DataError
+from cpadnet.photo import is_photo
 
 
 def list_folders(noisy_folder: Path, clean_folder: Path) -> Listing:
@@ -24,8 +25,6 @@ def list_folders(noisy_folder: Path, clean_folder: Path) -> Listing:
 
 def _by_name(folder: Path) -> dict[str, Path]:
     """Photos by their path within `folder`, less its suffix and letter case."""
-    from cpadnet.photo import is_photo
-
     photos: dict[str, Path] = {}
     for path in sorted(folder.rglob("*")):
         relative = path.relative_to(folder)

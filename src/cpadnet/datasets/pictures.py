@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
+from cpadnet import photo
 from cpadnet.camera import Camera
 from cpadnet.datasets import cache
 from cpadnet.errors import DataError
@@ -25,9 +26,7 @@ def read_rgb(path: Path) -> NDArray:
         if image:
             ImageOps.exif_transpose(image, in_place=True)
             return np.array(image.convert("RGB"))
-    from cpadnet.photo import read_photo
-
-    pixels = read_photo(path).pixels
+    pixels = photo.read_photo(path).pixels
     if pixels.dtype.kind == "f":
         return np.rint(pixels.clip(0, 1) * 65535).astype(np.uint16)
     return np.ascontiguousarray(pixels)
@@ -46,16 +45,12 @@ class Picture:
                 # The base class reads the header alone; PNG's own method would decode the pixels first.
                 turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
                 return (image.width, image.height) if turned else (image.height, image.width)
-        from cpadnet.photo import read_info
-
-        info = read_info(self.path)
+        info = photo.read_info(self.path)
         return info.height, info.width
 
     def camera(self, name: str | None = None) -> Camera:
         """The settings in the file's own metadata, under another `name` if one is given."""
-        from cpadnet.photo import read_info
-
-        camera = read_info(self.path).camera
+        camera = photo.read_info(self.path).camera
         return replace(camera, name=name or camera.name)
 
     def decode(self) -> NDArray:

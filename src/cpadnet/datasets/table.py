@@ -11,6 +11,7 @@ from cpadnet.datasets.pairs import Listing, Pair
 from cpadnet.datasets.pictures import Picture
 from cpadnet.datasets.text import read_text
 from cpadnet.errors import DataError, SettingError
+from cpadnet.photo import is_raw
 
 # Headings are compared in lower case and without spaces or punctuation.
 _HEADINGS = {
@@ -51,6 +52,7 @@ def _pair(folder: Path, row: dict[str, str]) -> Pair:
         parse_shutter(shutter, bare_seconds="exposure_s" in known) if shutter else None,
         parse_f_number(known["f_number"]) if "f_number" in known else None,
         known.get("camera"),
+        processed=False if is_raw(noisy.path) else None,
     )
     if _SETTINGS.isdisjoint(row):
         camera = noisy.camera(camera.name)

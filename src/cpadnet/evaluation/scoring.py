@@ -1,7 +1,11 @@
 """Running models over a set of pairs."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.util import find_spec
 from itertools import product
 
@@ -18,6 +22,7 @@ from cpadnet.evaluation.results import Method, Result, Sample
 from cpadnet.models.spec import read_metadata
 
 _PLAIN = Method()
+_PIXELS_AT_ONCE = 2**20
 
 
 def evaluate(
@@ -25,6 +30,7 @@ def evaluate(
     models: Mapping[str, Denoiser],
     method: Method = _PLAIN,
     advance: Callable[[], object] = lambda: None,
+    threads: int | None = None,
 ) -> list[Result]:
     """A result for each model, under its label. Each pair is read once, and `advance` called after it."""
     least = max(method.patch or 0, metrics.WINDOW)
@@ -38,14 +44,30 @@ def evaluate(
             denoiser.spec, shots, method
         )
         results.append(Result(pairs.name, label, method, denoiser.tile == 0, *_cost(denoiser), warnings, []))
-    for index, pair in enumerate(pairs.pairs):
-        for noisy, clean in _pieces(*pairs.read(index), method.patch):
-            noisy_psnr = metrics.psnr(noisy, clean)
-            for result, denoiser in zip(results, models.values(), strict=True):
-                scores = metrics.score(denoise(denoiser, noisy, pair.camera, method), clean)
-                result.samples.append(Sample(index, pair.camera, noisy_psnr, scores))
-        advance()
+    # A large picture keeps the cores busy with its own tiles; small ones must run side by side.
+    largest = max(math.prod(pairs.shape(index)) for index in range(len(pairs)))
+    workers = max(1, min(threads or os.cpu_count() or 1, _PIXELS_AT_ONCE // largest))
+    with ThreadPoolExecutor(workers) as pool:
+        for scored in pool.map(partial(_score_pair, pairs, models.values(), method), range(len(pairs))):
+            for result, samples in zip(results, scored, strict=True):
+                result.samples.extend(samples)
+            advance()
     return results
+
+
+def _score_pair(
+    pairs: PairSet, denoisers: Iterable[Denoiser], method: Method, index: int
+) -> list[list[Sample]]:
+    """For each denoiser, a sample for each piece."""
+    camera, pieces = pairs.pairs[index].camera, _pieces(*pairs.read(index), method.patch)
+    known = [(noisy, clean, metrics.psnr(noisy, clean)) for noisy, clean in pieces]
+    return [
+        [
+            Sample(index, camera, noisy_psnr, metrics.score(denoise(denoiser, noisy, camera, method), clean))
+            for noisy, clean, noisy_psnr in known
+        ]
+        for denoiser in denoisers
+    ]
 
 
 def denoise(denoiser: Denoiser, noisy: NDArray, camera: Camera, method: Method) -> NDArray:
