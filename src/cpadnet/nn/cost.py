@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 from cpadnet.models.spec import ModelSpec
 from cpadnet.nn.build import build_network
@@ -19,6 +18,8 @@ class Cost(NamedTuple):
 
 def count_cost(spec: ModelSpec, size: int = 256) -> Cost:
     """The cost of one `size` x `size` picture. Only shapes are traced, so nothing is allocated."""
+    from torch.utils.flop_counter import FlopCounterMode  # slow: it imports Triton
+
     with torch.device("meta"), FlopCounterMode(display=False) as counter:
         network = build_network(spec)
         network(torch.empty(1, 3, size, size), torch.empty(1, spec.encoder.size) if spec.encoder else None)
