@@ -10,6 +10,7 @@ import typer
 from cpadnet.cli.denoise import denoise
 from cpadnet.cli.display import fail
 from cpadnet.cli.eval import evaluate
+from cpadnet.cli.info import info
 from cpadnet.cli.sweep import sweep
 from cpadnet.cli.train import train
 from cpadnet.cli.ui import ui
@@ -24,6 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(denoise)
+app.command()(info)
 app.command()(sweep)
 app.command()(ui)
 app.command()(train)

@@ -7,7 +7,7 @@ from cpadnet.photo.formats import FORMATS, MAX_PIXELS, SaveOptions, is_photo, is
 
 if TYPE_CHECKING:
     from cpadnet.photo.display import read_mask, thumbnail, to_display
-    from cpadnet.photo.info import PhotoInfo, read_info
+    from cpadnet.photo.info import PhotoInfo, read_info, read_record
     from cpadnet.photo.read import Photo, read_photo
     from cpadnet.photo.write import Encoded, encode_photo
 
@@ -25,6 +25,7 @@ __all__ = [
     "read_info",
     "read_mask",
     "read_photo",
+    "read_record",
     "thumbnail",
     "to_display",
 ]
@@ -32,7 +33,7 @@ __all__ = [
 # Loaded on first use, so that naming files needs no photo library and reading a header needs no NumPy.
 _LAZY = {
     "display": ("read_mask", "thumbnail", "to_display"),
-    "info": ("PhotoInfo", "read_info"),
+    "info": ("PhotoInfo", "read_info", "read_record"),
     "read": ("Photo", "read_photo"),
     "write": ("Encoded", "encode_photo"),
 }

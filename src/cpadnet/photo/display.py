@@ -31,7 +31,8 @@ def thumbnail(source: Source, size: int) -> np.ndarray:
         header = read_header(data, source)
         check_size(header.info, MAX_PIXELS)
         reader = codec(header.info.format)
-        frame = reader.preview(data, size) if hasattr(reader, "preview") else reader.decode(data)
+        frame = reader.preview(data, size) if hasattr(reader, "preview") else None
+        frame = frame or reader.decode(data, header.tags)
     if header.info.format != "raw":
         frame = describe_colour(frame, header.tags)
     image = vips.from_array(frame.samples)

@@ -23,6 +23,9 @@ class Frame:
     cicp: tuple[int, int] | None = None  # ITU-T H.273 primaries and transfer, as HEIF and PNG declare them
     implied_icc: bytes | None = None  # stands for colour that the file declares without a profile
     dpi: tuple[float, float] | None = None
+    resources: bytes = b""  # Photoshop's
+    extended_xmp: bytes = b""
+    gain_maps: tuple[bytes, ...] = ()  # each a JPEG file, laid out as the samples are
     coding: Any = None  # a codec's note to itself, for writing the same format again
     dropped: tuple[str, ...] = ()  # parts of the file that no output can hold
     native: tuple[str, ...] = ()  # parts that only the same format can hold
@@ -65,3 +68,14 @@ def upright(samples: np.ndarray, orientation: int) -> np.ndarray:
 def as_stored(samples: np.ndarray, orientation: int) -> np.ndarray:
     """The inverse of `upright`."""
     return upright(samples, {6: 8, 8: 6}.get(orientation, orientation))
+
+
+def packed(samples: np.ndarray) -> np.ndarray:
+    """Contiguous samples. Copying a turned picture a band at a time is several times faster than at once."""
+    if samples.flags.c_contiguous:
+        return samples
+    result = np.empty(samples.shape, samples.dtype)
+    for rows in strips(samples):
+        for band in range(samples.shape[2]):
+            result[rows, :, band] = samples[rows, :, band]
+    return result

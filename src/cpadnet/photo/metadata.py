@@ -1,41 +1,47 @@
-"""Choosing which metadata a result keeps, and serialising it."""
+"""Choosing which metadata a result keeps."""
 
 import json
-import re
-import struct
 from dataclasses import dataclass, field
-from pathlib import PureWindowsPath
+from pathlib import Path
 from typing import Any
+from xml.parsers.expat import ExpatError
 
-import exiv2
-
+from cpadnet.photo import exif, iptc
 from cpadnet.photo.formats import FORMATS
 from cpadnet.photo.frame import Frame
 from cpadnet.photo.info import RECORD_VERSION, Header
-from cpadnet.photo.tags import LOCK, Tags
+from cpadnet.photo.tags import NAMESPACE
+from cpadnet.photo.xmp import Xmp
 
-# Of the first directory only these describe the picture. The rest describe how the input stored it.
-_DESCRIPTIVE = re.compile(
-    r"Exif\.Image\.(Make|Model|Software|DateTime.*|Artist|Copyright|ImageDescription|DocumentName|PageName"
-    r"|HostComputer|Rating.*|XP.*|[XY]Resolution|ResolutionUnit|ImageID|PrintImageMatching|CameraSerialNumber"
-    r"|LensInfo|TimeZoneOffset|ImageNumber|ImageHistory|Exposure.*|FNumber|ISOSpeedRatings|Flash|FocalLength"
-    r"|\w*ApertureValue|ShutterSpeedValue|BrightnessValue|MeteringMode|LightSource|SubjectDistance"
-    r"|Model(PixelScale|Tiepoint|Transformation)Tag|Geo\w+Tag)"
+_CONTAINER = r"photos/1\.0/container/Directory$"
+_GAIN_MAP = rf"/hdr-gain-map/|{_CONTAINER}"
+_STALE = (
+    rf"^{NAMESPACE}|/xap/1\.0/Thumbnails$|/HasExtendedXMP$|photos/1\.0/(image|depthmap|audio)/|photos/dd/"
+    r"|photos/1\.0/camera/(MotionPhoto|MicroVideo)"
 )
-_STORAGE = re.compile(
-    r"Exif\.(Image\d*|SubImage\d+|SubThumb\d+|Thumbnail|PanasonicRaw|MpfInfo|NikonPreview|SamsungPreview)\.|"
-    r"Exif\.\w+\.(Preview(Image)?(Data|Start|Length|Offset|Valid|Size)?|Thumbnail(Image|Offset|Length)?)$"
+_LAYOUT = (
+    r"/tiff/1\.0/(Orientation|Image(Width|Length)|BitsPerSample|Compression|Photometric|SamplesPerPixel)"
 )
-_STALE_XMP = re.compile(r"Xmp\.(cpadnet\.|xmp\.Thumbnails|GImage\.|GDepth\.|GAudio\.|tiff\.Orientation)")
+_FORMAT = r"/dc/elements/1\.1/format$|/SidecarForExtension$|/exif/1\.0/Pixel[XY]Dimension$"
+_DEVELOP = r"/camera-raw-(saved-|defaults-)?settings/|//darktable\.sf\.net/(?!colorlabels)|bibblelabs\.com"
+_OTHER_PICTURES = {
+    r"photos/1\.0/depthmap/Data$|photos/dd/": "depth map",
+    r"photos/1\.0/image/Data$": "further pictures",
+    r"photos/1\.0/audio/Data$": "sound clip",
+}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Packets:
-    """`exif` is a TIFF structure, and `iptc` is bare IIM records. A codec adds to `lost` what it leaves out."""
+    """`exif` is a TIFF structure and `iptc` is bare records. `resources` are Photoshop's, less the IPTC.
 
+    `stripped` tells a codec to leave out the metadata that only it knows of.
+    """
+
+    xmp: Xmp
     exif: bytes = b""
-    xmp: bytes = b""
     iptc: bytes = b""
+    resources: bytes = b""
     stripped: bool = False
     lost: list[str] = field(default_factory=list)
 
@@ -43,51 +49,65 @@ class Packets:
 def pack(
     header: Header, frame: Frame, kind: str, orientation: int, record: dict[str, Any] | None, *, strip: bool
 ) -> Packets:
-    tags = header.tags
-    with LOCK:
-        exif, xmp = exiv2.ExifData(), exiv2.XmpData()
-        if not strip:
-            for datum in tags.exif:
-                if _DESCRIPTIVE.fullmatch(datum.key()) or not _STORAGE.match(datum.key()):
-                    exif.add(datum)
-            for datum in tags.xmp:
-                if not _STALE_XMP.match(datum.key()):
-                    xmp.add(datum)
-        if orientation != 1 or exif.count():
-            exif["Exif.Image.Orientation"] = exiv2.UShortValue(orientation)
-        if record is not None:
-            xmp["Xmp.cpadnet.Version"] = str(RECORD_VERSION)
-            xmp["Xmp.cpadnet.Record"] = json.dumps(_public(record, strip), sort_keys=True)
-        iptc = b"" if strip or not FORMATS[kind].iptc else _iptc_bytes(tags)
-        return Packets(_exif_bytes(exif), _xmp_bytes(xmp), iptc, strip)
+    """The metadata for `frame`, about to be written as `kind` under an EXIF orientation."""
+    tags, lost = header.tags, list[str]()
+    packets = Packets(_carried_xmp(header, frame, kind, lost), stripped=strip, lost=lost)
+    if strip:
+        packets.xmp.remove(_GAIN_MAP, others=True)
+        packets.exif = exif.only_orientation(orientation) if orientation != 1 else b""
+    else:
+        packets.exif = exif.carry(tags, _changes(header, frame, kind, orientation), kind=kind, lost=lost)
+        packets.resources = iptc.other_resources(frame.resources)
+        if FORMATS[kind].iptc:
+            packets.iptc = iptc.records(tags)
+        elif iptc.records(tags):
+            packets.xmp.merge(Xmp(iptc.as_xmp(tags)))
+        if tags.damaged:
+            lost.append("damaged metadata")
+    if record is not None:
+        text = json.dumps(_public(record, strip), sort_keys=True, separators=(",", ":"))
+        packets.xmp.add("cpadnet", NAMESPACE, {"Version": str(RECORD_VERSION), "Record": text})
+    return packets
+
+
+def _carried_xmp(header: Header, frame: Frame, kind: str, lost: list[str]) -> Xmp:
+    xmp = Xmp()
+    for packet in (header.tags.packet, frame.extended_xmp):
+        try:
+            xmp.merge(Xmp(packet))
+        except (ExpatError, ValueError):
+            lost.append("damaged metadata")
+    lost += [name for pattern, name in _OTHER_PICTURES.items() if xmp.remove(pattern)]
+    xmp.remove(_STALE)
+    if frame.gain_maps and kind == "jpeg":
+        xmp.remove_items(_CONTAINER, unless=r'[">](Primary|GainMap)["<]')
+    else:
+        xmp.remove(_GAIN_MAP)
+    if kind != header.info.format:
+        xmp.remove(f"{_LAYOUT}|{_FORMAT}")
+    elif kind in ("heic", "avif"):
+        xmp.remove(_LAYOUT)
+    # An export that does not say whether its settings are in its pixels would have them applied again.
+    exported = xmp.value("/RawFileName$") and not xmp.value("/AlreadyApplied$")
+    if header.info.format == "raw" or exported:
+        xmp.remove(_DEVELOP)
+    return xmp
+
+
+def _changes(header: Header, frame: Frame, kind: str, orientation: int) -> dict[str, int]:
+    changes = {"Exif.Image.Orientation": orientation}
+    if kind != header.info.format or kind in ("heic", "avif"):
+        height, width = frame.samples.shape[:2]
+        changes |= {"Exif.Photo.PixelXDimension": width, "Exif.Photo.PixelYDimension": height}
+        changes |= {"Exif.Image.ImageWidth": width, "Exif.Image.ImageLength": height}
+    if header.info.format == "raw":
+        changes["Exif.Photo.ColorSpace"] = 0xFFFF  # not sRGB: see the profile
+    return changes
 
 
 def _public(record: dict[str, Any], strip: bool) -> dict[str, Any]:
-    public = {key: value for key, value in record.items() if not (strip and key == "source")}
-    if isinstance(public.get("source"), str):
-        public["source"] = PureWindowsPath(public["source"]).name  # splits at either kind of slash
-    return public
-
-
-def _exif_bytes(exif: exiv2.ExifData) -> bytes:
-    if exif.empty():
-        return b""
-    holder = exiv2.ImageFactory.create(exiv2.ImageType.exv)
-    holder.setExifData(exif)
-    holder.writeMetadata()
-    return bytes(holder.data()).partition(b"Exif\0\0")[2][:-2]
-
-
-def _xmp_bytes(xmp: exiv2.XmpData) -> bytes:
-    holder = exiv2.ImageFactory.create(exiv2.ImageType.exv)
-    holder.setXmpData(xmp)
-    return holder.xmpPacket().encode(errors="surrogateescape")
-
-
-def _iptc_bytes(tags: Tags) -> bytes:
-    records = b""
-    for datum in tags.iptc:
-        value = bytearray(datum.size())
-        datum.value().copy(value, exiv2.ByteOrder.bigEndian)
-        records += struct.pack(">3BH", 0x1C, datum.record(), datum.tag(), len(value)) + value
-    return records
+    source = record.get("source")
+    if not isinstance(source, dict) or "name" not in source:
+        return record
+    name = {} if strip else {"name": Path(source["name"]).name}
+    return record | {"source": {key: value for key, value in source.items() if key != "name"} | name}

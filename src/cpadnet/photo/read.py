@@ -16,9 +16,9 @@ from cpadnet.photo.tone import Curve, find_curve, to_network
 
 @dataclass(frozen=True, eq=False)
 class Photo:
-    """`pixels` is H x W x 3 of uint8 or uint16, gamma-encoded and as displayed. It may be a read-only view.
+    """`pixels` is H x W x 3 of uint8 or uint16, gamma-encoded and as displayed. It may be a view.
 
-    The other fields are what `encode_photo` needs to put everything else back.
+    A result may be written over it, unless it is read-only because `encode_photo` still needs it. The other fields are what `encode_photo` needs to put everything else back.
     """
 
     pixels: np.ndarray
@@ -37,13 +37,15 @@ def read_photo(source: Source, *, max_pixels: int = MAX_PIXELS) -> Photo:
     with opened(source) as data:
         header = read_header(data, source)
         check_size(header.info, max_pixels)
-        frame = codec(header.info.format).decode(data)
+        frame = codec(header.info.format).decode(data, header.tags)
     frame = describe_colour(frame, header.tags)
     curve = find_curve(frame)
     if curve and curve.linear and not frame.profile:
         linear = icc.build("Linear sRGB", icc.SRGB, icc.gamma_curve(1), grey=frame.colours == 1)
         frame = replace(frame, implied_icc=linear)
     pixels = upright(to_network(frame, curve), header.orientation)
+    if curve or frame.samples.shape[2] != 3:
+        pixels.flags.writeable = False
     header = replace(header, info=replace(header.info, height=pixels.shape[0], width=pixels.shape[1]))
     return Photo(pixels, name_of(source), header, frame, curve)
 

@@ -1,6 +1,7 @@
 """A file's EXIF, XMP and IPTC, read by Exiv2."""
 
 import io
+import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +12,7 @@ import exiv2
 from cpadnet.photo.vips import Data
 
 NAMESPACE = "urn:cpadnet:xmp:1/"
+_ERRORS = (exiv2.Exiv2Error, ValueError, OverflowError, RuntimeError)
 
 # Exiv2 and its XMP toolkit keep unguarded global tables. Hold this around every call into them.
 LOCK = threading.RLock()
@@ -25,13 +27,14 @@ class Tags:
 
     def __init__(self, data: Data, kind: str) -> None:
         self.exif, self.xmp, self.iptc = exiv2.ExifData(), exiv2.XmpData(), exiv2.IptcData()
-        self.comment = ""
+        self.block = b""  # the EXIF as it is in the file, if it is in one piece
+        self.packet = b""  # the XMP, likewise
         self.size = (0, 0)
         self.damaged = False
         with LOCK:
             try:
                 self._read(_big_tiff_tags(data) if kind == "tiff" and b"+" in data[2:4] else data)
-            except (exiv2.Exiv2Error, ValueError, OverflowError, RuntimeError):
+            except _ERRORS:
                 self.damaged = True
 
     def _read(self, data: Data) -> None:
@@ -39,9 +42,33 @@ class Tags:
         try:
             image.readMetadata()
         finally:
-            self.exif, self.xmp, self.iptc = copies(image)
-            self.comment = image.comment()
+            holder = exiv2.ImageFactory.create(exiv2.ImageType.exv)  # outlives the file's bytes
+            holder.setExifData(image.exifData())
+            holder.setXmpData(image.xmpData())
+            holder.setIptcData(image.iptcData())
+            self.exif, self.xmp, self.iptc = holder.exifData(), holder.xmpData(), holder.iptcData()
             self.size = (image.pixelWidth(), image.pixelHeight())
+            image.writeXmpFromPacket(True)
+            self.packet = self.binary("Exif.Image.XMLPacket") or image.xmpPacket().encode(
+                errors="surrogateescape"
+            )
+
+    def keep_originals(self, block: bytes, packet: bytes) -> None:
+        """Take the EXIF and XMP that the picture's own decoder found, which Exiv2 may have missed."""
+        self.packet = packet or self.packet
+        if start := re.search(rb"II\*\0|MM\0\*", block[:32]):
+            self.block = block[start.start() :]
+            with LOCK:
+                if self.exif.empty():
+                    self.exif = Tags(self.block, "tiff").exif
+
+    def has(self, key: str) -> bool:
+        with LOCK:
+            return self.exif.findKey(exiv2.ExifKey(key)) != self.exif.end()
+
+    def binary(self, key: str) -> bytes:
+        with LOCK:
+            return value_bytes(self.exif[key]) if self.has(key) else b""
 
     def text(self, *keys: str) -> str | None:
         """The first of these keys to have a value, such as `Exif.Image.Model` or `Xmp.tiff.Model`."""
@@ -61,11 +88,11 @@ class Tags:
             return datum.print(self.exif) if datum else None
 
 
-def copies(image: exiv2.Image) -> tuple[exiv2.ExifData, exiv2.XmpData, exiv2.IptcData]:
-    """An image's metadata, detached from the file's bytes."""
-    holder = exiv2.ImageFactory.create(exiv2.ImageType.exv)
-    holder.setMetadata(image)
-    return holder.exifData(), holder.xmpData(), holder.iptcData()
+def value_bytes(datum: exiv2.Metadatum) -> bytes:
+    value = bytearray(datum.size())
+    if value:
+        datum.value().copy(value, exiv2.ByteOrder.bigEndian)
+    return bytes(value)
 
 
 def _big_tiff_tags(data: Data) -> bytes:

@@ -22,7 +22,14 @@ def load(data: Data, kind: str, **options: Any) -> pyvips.Image:
     """Read the header; pixels are decoded when asked for, and missing ones are an error."""
     source = pyvips.Source.new_from_memory(data)
     options = {"access": "sequential", "fail_on": "error"} | options
+    if kind != "webp":
+        options["unlimited"] = True  # the limits that matter are ours; libvips's refuse real photos' metadata
     return pyvips.Operation.call(f"{_LOADERS.get(kind, kind)}load_source", source, **options)
+
+
+def threads() -> int:
+    """How many threads a codec may use: every core, unless VIPS_CONCURRENCY says less."""
+    return pyvips.concurrency_get()
 
 
 def field(image: pyvips.Image, name: str, default: Any = None) -> Any:
@@ -31,14 +38,16 @@ def field(image: pyvips.Image, name: str, default: Any = None) -> Any:
 
 def bit_depth(image: pyvips.Image) -> int:
     """Bits a sample. Palettes and depths below 8 count as the 8 that they are decoded to."""
-    return max(8, field(image, "bits-per-sample", 8))
+    whole = {"uchar": 8, "char": 8, "ushort": 16, "short": 16}.get(image.format, 32)
+    return field(image, "bits-per-sample", whole) if image.get_typeof("heif-compression") else whole
 
 
 def from_array(samples: "np.ndarray") -> pyvips.Image:
+    from cpadnet.photo.frame import packed  # with NumPy, which reading a header does without
+
     height, width, bands = samples.shape
-    packed = samples if samples.flags.c_contiguous else samples.copy()
     kind = {1: "uchar", 2: "ushort", 4: "float"}[samples.itemsize]
-    image = pyvips.Image.new_from_memory(packed.data, width, height, bands, kind)
+    image = pyvips.Image.new_from_memory(packed(samples).data, width, height, bands, kind)
     spaces = ("grey16", "rgb16") if kind == "ushort" else ("b-w", "srgb")
     return image.copy(interpretation=spaces[bands > 2])
 

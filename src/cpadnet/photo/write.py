@@ -1,5 +1,6 @@
 """Encoding a denoised photo with everything that came with it."""
 
+import struct
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,8 +31,8 @@ def encode_photo(
 ) -> Encoded:
     """Encode `pixels`, a changed copy of `photo.pixels`, as `photo` was encoded or as `options` say.
 
-    `record` goes into the XMP as JSON and comes back as `PhotoInfo.record`. Its `source` is cut to a bare
-    name, and left out with `strip_metadata`.
+    `record` goes into the XMP as JSON and comes back as `PhotoInfo.record`. The `name` of its `source`
+    loses any folders, and is left out with `strip_metadata`.
     """
     if pixels.shape != photo.pixels.shape:
         raise SettingError(f"{photo.name}: the result's shape is {pixels.shape}, not {photo.pixels.shape}")
@@ -51,7 +52,7 @@ def encode_photo(
     packets = pack(photo.header, frame, kind, orientation, record, strip=options.strip_metadata)
     try:
         data = codec(kind).encode(frame, packets, options.quality)
-    except (pyvips.Error, OSError, ValueError, RuntimeError) as error:
+    except (pyvips.Error, OSError, ValueError, RuntimeError, struct.error) as error:
         raise OutputError(f"{photo.name}: cannot be encoded as {kind}: {cause(error)}") from error
     return Encoded(data, tuple(dict.fromkeys(lost + packets.lost)))
 

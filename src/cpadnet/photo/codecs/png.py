@@ -11,6 +11,7 @@ import pyvips
 from cpadnet.photo import icc, vips
 from cpadnet.photo.frame import Frame
 from cpadnet.photo.metadata import Packets
+from cpadnet.photo.tags import Tags
 from cpadnet.photo.vips import Data
 
 _HEADER_END = 33  # the signature and IHDR
@@ -25,8 +26,8 @@ class Coding:
     text: list[tuple[bytes, bytes]]
 
 
-def decode(data: Data) -> Frame:
-    image = vips.load(data, "png", unlimited=True)
+def decode(data: Data, tags: Tags) -> Frame:
+    image = vips.load(data, "png")
     samples = vips.to_array(image)
     listed = list(_chunks(data))
     chunks = dict(listed)
@@ -74,8 +75,8 @@ def _metadata(frame: Frame, packets: Packets) -> Iterator[tuple[bytes, bytes]]:
         yield b"pHYs", struct.pack(">IIB", *(min(round(dpi / 0.0254), 2**31 - 1) for dpi in frame.dpi), 1)
     if packets.exif:
         yield b"eXIf", packets.exif
-    if packets.xmp:
-        yield b"iTXt", _XMP + bytes(5) + packets.xmp
+    if xmp := bytes(packets.xmp):
+        yield b"iTXt", _XMP + bytes(5) + xmp
     if packets.iptc:
         profile = f"\niptc\n{len(packets.iptc):8}\n{packets.iptc.hex()}\n"
         yield b"zTXt", b"Raw profile type iptc\0\0" + zlib.compress(profile.encode())

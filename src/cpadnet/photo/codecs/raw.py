@@ -1,33 +1,91 @@
 """Camera RAW files, developed by LibRaw."""
 
 import io
+import os
+import re
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 
-import numpy as np
 import rawpy
 
 from cpadnet.photo import icc
-from cpadnet.photo.frame import Frame
+from cpadnet.photo.codecs import codec
+from cpadnet.photo.frame import Frame, upright
 from cpadnet.photo.source import RefusalError
+from cpadnet.photo.tags import Tags
 from cpadnet.photo.vips import Data
+
+_ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's, for each of LibRaw's flips
+_STDERR_LOCK = threading.Lock()
 
 
 def size(data: Data) -> tuple[int, int] | None:
+    """Width and height as displayed, or None if LibRaw cannot open the file."""
+    with suppress(rawpy.LibRawError), _opened(data) as raw:
+        sizes = raw.sizes
+        return (sizes.height, sizes.width) if sizes.flip & 4 else (sizes.width, sizes.height)
+    return None
+
+
+def decode(data: Data, tags: Tags) -> Frame:
+    """Upright 16-bit Rec. 2020 with the sRGB curve, at the camera's white balance and exposure."""
     try:
-        with rawpy.RawPy() as raw:
-            raw.open_buffer(io.BytesIO(data))
-            sizes = raw.sizes
-    except rawpy.LibRawError:
-        return None
-    return (sizes.height, sizes.width) if sizes.flip & 4 else (sizes.width, sizes.height)
+        with _opened(data) as raw:
+            with _quiet():
+                raw.unpack()
+            pattern = raw.raw_pattern
+            # On X-Trans, AHD means three passes and PPG one, which is three times as fast and looks the same.
+            x_trans = pattern is not None and len(pattern) == 6
+            samples = raw.postprocess(
+                demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG if x_trans else rawpy.DemosaicAlgorithm.AHD,
+                use_camera_wb=True,
+                no_auto_bright=True,
+                output_color=rawpy.ColorSpace.Rec2020,
+                gamma=(2.4, 12.92),
+                output_bps=16,
+            )
+    except rawpy.LibRawError as error:
+        raise RefusalError(
+            "its sensor data is truncated, damaged, or of a kind that LibRaw cannot read"
+        ) from error
+    grey = samples.shape[2] == 1
+    return Frame(samples, 16, icc=icc.build("Rec. 2020, sRGB curve", icc.REC_2020, icc.SRGB_CURVE, grey=grey))
 
 
-def decode(data: Data) -> Frame:
-    with rawpy.imread(io.BytesIO(data)) as raw:
-        samples = raw.postprocess(
-            use_camera_wb=True,
-            no_auto_bright=True,
-            output_bps=16,
-            output_color=rawpy.ColorSpace.Rec2020,
-            gamma=(2.4, 12.92),
-        )
-    return Frame(samples, 16, icc=icc.build("Rec. 2020, sRGB tone curve", icc.REC_2020, icc.SRGB_CURVE))
+def preview(data: Data, size: int) -> Frame | None:
+    """The camera's own embedded JPEG, if it is large enough."""
+    with suppress(rawpy.LibRawError), _opened(data) as raw:
+        orientation, embedded = _ORIENTATIONS[raw.sizes.flip & 7], raw.extract_thumb()
+        if embedded.format == rawpy.ThumbFormat.JPEG:
+            frame = codec("jpeg").preview(embedded.data, size)
+            if 2 * max(frame.samples.shape) >= size:
+                return replace(frame, samples=upright(frame.samples, orientation))
+    return None
+
+
+@contextmanager
+def _opened(data: Data) -> Iterator[rawpy.RawPy]:
+    with rawpy.RawPy() as raw:
+        raw.open_buffer(io.BytesIO(data))
+        yield raw
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """LibRaw prints its complaints as well as raising them, and rawpy has no way to stop it.
+
+    So standard error is held back meanwhile, and whatever other threads wrote is then passed on.
+    """
+    with _STDERR_LOCK, tempfile.TemporaryFile() as held:
+        original = os.dup(2)
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original, 2)
+            os.close(original)
+            held.seek(0)
+            os.write(2, re.sub(rb"unknown file: .*\n", b"", held.read()))

@@ -6,59 +6,118 @@ copies of the file. But an EXIF block is already a TIFF file without pixels, so 
 
 import io
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from cpadnet.photo import ifd, vips
-from cpadnet.photo.frame import Frame, strips
-from cpadnet.photo.ifd import BYTE, LONG, SHORT, UNDEFINED
+from cpadnet.photo.frame import Frame, packed, strips
+from cpadnet.photo.ifd import BYTE, LONG, RATIONAL, SHORT, UNDEFINED
 from cpadnet.photo.metadata import Packets
+from cpadnet.photo.source import RefusalError
+from cpadnet.photo.tags import Tags
 from cpadnet.photo.vips import Data
 
+_X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 282, 283, 296
 
-def decode(data: Data) -> Frame:
-    image = vips.load(data, "tiff", unlimited=True)
-    profile = vips.field(image, "icc-profile-data")
+
+@dataclass(frozen=True)
+class Coding:
+    compressed: bool = False
+    alpha: bool = True  # whether the first band after the colours is transparency, and not just a channel
+
+
+def decode(data: Data, tags: Tags) -> Frame:
+    image = vips.load(data, "tiff")
+    profile, dropped = vips.field(image, "icc-profile-data"), []
+    if vips.field(image, "n-pages", 1) > 1 and tags.text("Exif.Thumbnail.NewSubfileType") != "1":
+        dropped.append("further pages")
+    if tags.has("Exif.Image.0x935c"):
+        dropped.append("layers")
+    resources = vips.field(image, "photoshop-data", b"")
+    if image.interpretation in ("lab", "labs", "labq"):
+        dropped.append("Lab colour")
+        image = image.icc_export(output_profile="p3", depth=16)
+        profile = image.get("icc-profile-data")
+    elif image.format == "double":
+        image = image.cast("float")
+    elif image.format not in ("uchar", "ushort", "float"):
+        raise RefusalError("its samples are signed or 32-bit whole numbers; save it at 16 bits or as floats")
     return Frame(
-        vips.to_array(image), vips.bit_depth(image), cmyk=image.interpretation == "cmyk", icc=profile
+        vips.to_array(image),
+        vips.bit_depth(image),
+        cmyk=image.interpretation == "cmyk",
+        icc=profile,
+        resources=resources,
+        coding=Coding(
+            tags.text("Exif.Image.Compression") not in ("1", None),
+            not (tags.text("Exif.Image.ExtraSamples") or "").startswith("0"),
+        ),
+        dropped=tuple(dropped),
     )
 
 
 def encode(frame: Frame, packets: Packets, quality: int | None) -> bytes:
-    samples = frame.samples
+    samples, coding = frame.samples, frame.coding or Coding()
     height, width, bands = samples.shape
+    floats, extra = samples.dtype.kind == "f", bands - frame.colours
     file = io.BytesIO()
     file.write(packets.exif or ifd.EMPTY)
-    directory = ifd.Directory(file.getvalue())
-    starts, sizes = [], []
-    for rows in strips(samples):
-        file.write(bytes(file.tell() % 2))
-        starts.append(file.tell())
-        sizes.append(
-            file.write(np.ascontiguousarray(samples[rows], samples.dtype.newbyteorder(directory.order)))
-        )
+    directory = ifd.Directory(packets.exif or ifd.EMPTY)
+    starts, sizes = _write_strips(file, samples, directory.order, coding.compressed)
+    if _X_RESOLUTION not in directory.entries:
+        for tag, dpi in zip((_X_RESOLUTION, _Y_RESOLUTION), frame.dpi or (72, 72), strict=True):
+            directory.set(tag, RATIONAL, [round(dpi * 10), 10])
+        directory.set(_RESOLUTION_UNIT, SHORT, [2])
     for tag, kind, values in (
         (256, LONG, [width]),
         (257, LONG, [height]),
         (258, SHORT, [8 * samples.itemsize] * bands),
-        (259, SHORT, [1]),
-        (262, SHORT, [{1: 1, 3: 2, 4: 5}[frame.colours]]),
+        (259, SHORT, [8 if coding.compressed else 1]),  # Compression: deflate or none
+        (262, SHORT, [{1: 1, 3: 2, 4: 5}[frame.colours]]),  # PhotometricInterpretation
         (273, LONG, starts),
         (277, SHORT, [bands]),
         (278, LONG, [min(height, next(strips(samples)).stop)]),
         (279, LONG, sizes),
-        (284, SHORT, [1]),
-        (338, SHORT, [2] * (bands - frame.colours)),
-        (339, SHORT, [3] * bands if samples.dtype.kind == "f" else []),
-        (700, BYTE, packets.xmp),
-        (33723, LONG, packets.iptc + bytes(-len(packets.iptc) % 4)),
+        (284, SHORT, [1]),  # PlanarConfiguration: interleaved
+        (317, SHORT, [2] if coding.compressed and not floats else []),  # Predictor
+        (338, SHORT, [2 * coding.alpha, *[0] * extra][:extra]),  # ExtraSamples
+        (339, SHORT, [3] * bands if floats else []),  # SampleFormat
+        (700, BYTE, bytes(packets.xmp)),
+        (33723, UNDEFINED, packets.iptc),
+        (34377, BYTE, packets.resources),
         (34675, UNDEFINED, frame.icc),
     ):
         if values:
             directory.set(tag, kind, values)
-    pointer, tail = directory.serialise(file.tell())
+    tail, pointer = directory.serialise(file.tell())
     file.write(tail)
     file.seek(4)
     file.write(pointer)
     return file.getvalue()
+
+
+def _write_strips(
+    file: io.BytesIO, samples: np.ndarray, order: str, compress: bool
+) -> tuple[list[int], list[int]]:
+    """Returns where each strip starts, and its size."""
+
+    def code(rows: slice) -> bytes | memoryview:
+        strip = packed(samples[rows])
+        if compress and strip.dtype.kind != "f":
+            strip = np.concatenate([strip[:, :1], strip[:, 1:] - strip[:, :-1]], axis=1)
+        data = strip.astype(strip.dtype.newbyteorder(order), copy=False).data
+        if not compress:
+            return data
+        # Photos hold few repeats, so searching only for runs is as small as a full search, and far faster.
+        deflate = zlib.compressobj(strategy=zlib.Z_RLE, memLevel=9)
+        return deflate.compress(data) + deflate.flush()
+
+    starts, sizes = [], []
+    with ThreadPoolExecutor(vips.threads()) as pool:
+        for data in (pool.map if compress else map)(code, strips(samples)):
+            file.write(bytes(-file.tell() % 4))
+            starts.append(file.tell())
+            sizes.append(file.write(data))
+    return starts, sizes
