@@ -1,5 +1,7 @@
 import multiprocessing
+import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cpadnet import DataError
-from cpadnet.datasets import PairSet, open_pairs, pictures
+from cpadnet.datasets import PairSet, matlab, open_pairs, pictures
 
 
 def test_any_patch_equals_that_part_of_the_picture(trees):
@@ -56,6 +58,20 @@ def test_processes_can_fill_one_cache_together(trees, cache_folder):
         pool.map(PairSet.prepare, [pairs] * 2)
     assert [path.suffix for path in cache_folder.rglob("*") if path.is_file()] == [".npy"] * 6
     assert all(np.array_equal(pairs.read_patch(index, 0, 0, 300), pairs.read(index)) for index in range(3))
+
+
+def test_threads_decode_a_file_of_blocks_once(trees, monkeypatch):
+    pairs, decoded, read_array = open_pairs(trees.blocks()[0]), [], matlab.read_array
+
+    def slowly(path):
+        decoded.append(path)
+        time.sleep(0.05)
+        return read_array(path)
+
+    monkeypatch.setattr(matlab, "read_array", slowly)
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(pairs.read, range(6)))
+    assert len(decoded) == 2
 
 
 def test_an_entry_cut_short_by_a_power_failure_is_made_again(trees, cache_folder):

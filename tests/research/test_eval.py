@@ -95,6 +95,7 @@ def test_models_stand_side_by_side_and_names_stay_text(trees, tiny):
     assert total[3:] == [
         f"{r[key]:.{4 if 'ssim' in key else 2}f}" for r in results for key in ("psnr", "ssim", "ssim_3d")
     ]
+    assert shown.splitlines()[1].split() == ["fast", "tiny"]
     assert "untiled" in shown and "\x1b" not in shown and "[red]" in shown
     assert np.array(Image.open(plot)).std() > 0
 

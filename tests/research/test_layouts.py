@@ -152,7 +152,9 @@ def test_folders_pair_by_name_with_settings_from_exif(trees):
     assert open_pairs(folder).pairs[0].camera == pair.camera
 
 
-def test_a_path_without_data_is_named(tmp_path):
+def test_a_path_without_data_is_named(trees, tmp_path):
+    with pytest.raises(DataError, match="is one photo"):
+        open_pairs(trees.table() / "noisy/0.png")
     with pytest.raises(DataError, match=r"holds no pairs\.csv"):
         open_pairs(tmp_path)
     with pytest.raises(DataError, match="absent: cannot be read"):

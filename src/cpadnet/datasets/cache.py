@@ -6,6 +6,7 @@ Its own name holds the source's size and time, so a changed source is decoded ag
 
 import hashlib
 import os
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from cpadnet.files import atomic
 
 TILE = 64
 _FORMAT_VERSION = 1
+# Threads that want one file, such as the blocks of a .mat, wait for one decode of it.
+_LOCKS = [threading.Lock() for _ in range(256)]
 
 
 def folder() -> Path:
@@ -33,10 +36,11 @@ def entry(source: Path, decoder: str, decode: Callable[[], NDArray]) -> Path:
         raise DataError(f"{source}: cannot be read: {error.strerror}") from error
     home = folder() / hashlib.sha256(os.fsencode(source.resolve()) + decoder.encode()).hexdigest()[:32]
     path = home / f"{_FORMAT_VERSION}-{status.st_size}-{status.st_mtime_ns}.npy"
-    if not _is_whole(path):
-        _write(path, decode())
-        for stale in set(home.glob("*.npy")) - {path}:
-            stale.unlink(missing_ok=True)
+    with _LOCKS[hash(home) % len(_LOCKS)]:
+        if not _is_whole(path):
+            _write(path, decode())
+            for stale in set(home.glob("*.npy")) - {path}:
+                stale.unlink(missing_ok=True)
     return path
 
 

@@ -8,6 +8,7 @@ from cpadnet.datasets.folders import list_folders
 from cpadnet.datasets.pairs import Listing, PairSet, Split
 from cpadnet.datasets.table import list_table
 from cpadnet.errors import DataError
+from cpadnet.photo import is_photo
 
 
 def open_pairs(path: str | Path, split: Split = "test") -> PairSet:
@@ -49,7 +50,9 @@ def _listing(path: Path, split: Split) -> Listing:
 
 
 def _in_file(path: Path) -> Listing:
-    path.stat()
+    path.stat()  # so that a mistyped name is reported as missing, whatever it looks like
+    if is_photo(path):
+        raise DataError(f"{path}: is one photo; give a table or folder of noisy and clean pairs")
     if path.suffix.lower() == ".mat":
         return sidd.list_validation(path)
     if path.name.lower() == sidd.SCENE_LIST.lower():

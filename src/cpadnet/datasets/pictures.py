@@ -24,7 +24,9 @@ def read_rgb(path: Path) -> NDArray:
     """
     with _opened_by_pillow(path) as image:
         if image:
-            ImageOps.exif_transpose(image, in_place=True)
+            if _header_orientation(image):
+                ImageOps.exif_transpose(image, in_place=True)
+            image.info.pop("transparency", None)  # or Pillow warns of dropping it
             return np.array(image.convert("RGB"))
     pixels = photo.read_photo(path).pixels
     if pixels.dtype.kind == "f":
@@ -42,8 +44,7 @@ class Picture:
         """Height and width, without decoding."""
         with _opened_by_pillow(self.path) as image:
             if image:
-                # The base class reads the header alone; PNG's own method would decode the pixels first.
-                turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+                turned = _header_orientation(image) in (5, 6, 7, 8)
                 return (image.width, image.height) if turned else (image.height, image.width)
         info = photo.read_info(self.path)
         return info.height, info.width
@@ -64,6 +65,11 @@ class Picture:
 
     def cached(self) -> Path:
         return cache.entry(self.path, type(self).__name__, self.decode)
+
+
+def _header_orientation(image: Image.Image) -> int | None:
+    """PNG's own `getexif` would decode the pixels, to look for EXIF after them, which viewers ignore."""
+    return Image.Image.getexif(image).get(ExifTags.Base.Orientation)
 
 
 @contextmanager

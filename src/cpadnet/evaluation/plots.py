@@ -12,7 +12,7 @@ import numpy as np
 from cpadnet import files
 from cpadnet.camera import Camera
 from cpadnet.errors import OutputError
-from cpadnet.evaluation.results import Result
+from cpadnet.evaluation.results import Result, short_names
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
@@ -32,8 +32,8 @@ def plot_scores(path: Path, tables: Sequence[Sequence[Result]]) -> None:
         for axes, grouping, name in zip(panels, ("by_iso", "by_camera"), ("ISO", "camera"), strict=True):
             groups = [getattr(result, grouping) for result in results]
             line = "-" if name == "ISO" else ""
-            for result, group in zip(results, groups, strict=True):
-                axes.plot([mean.psnr for mean in group.values()], f"o{line}", label=_text(result.model))
+            for model, group in zip(short_names(results), groups, strict=True):
+                axes.plot([mean.psnr for mean in group.values()], f"o{line}", label=_text(model))
             axes.plot([mean.noisy_psnr for mean in groups[0].values()], f"x{line}", c="grey", label="noisy")
             _label(axes, list(groups[0]), f"{results[0].data}, by {name}", "PSNR (dB)")
     _save(figure, path)

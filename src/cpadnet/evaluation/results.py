@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import PurePath
 from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
@@ -95,6 +96,13 @@ class Result:
         for sample in self.samples:
             groups[key(sample.camera)].append(sample)
         return {value: _mean(groups[value]) for value in sorted(groups, key=lambda value: (not value, value))}
+
+
+def short_names(results: Sequence[Result]) -> list[str]:
+    """Each model's file name, or NAME for `runs/NAME/model.safetensors`, if those tell them apart."""
+    paths = [PurePath(result.model) for result in results]
+    names = [(path.stem == "model" and path.parent.name) or path.stem for path in paths]
+    return names if len(set(names)) == len(names) else [result.model for result in results]
 
 
 def _mean(samples: Sequence[Sample]) -> Mean:

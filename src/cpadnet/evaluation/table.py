@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from cpadnet.evaluation.results import Mean, Method, Result
+from cpadnet.evaluation.results import Mean, Method, Result, short_names
 
 _HEADINGS = f"{'PSNR':>6} {'SSIM':>7} {'SSIM-3D':>7}"
 
@@ -11,7 +11,7 @@ def format_table(results: Sequence[Result], escape: Callable[[object], str] = st
     """`escape` is applied to text that comes from users: the names of data, models and cameras."""
     first = results[0]
     rows = [
-        ["", "", "", *(escape(result.model) for result in results)],
+        ["", "", "", *map(escape, short_names(results))],
         ["parameters", "", "", *(_scaled(result.parameters, 1e6, "M") for result in results)],
         ["MACs at 256 px", "", "", *(_scaled(result.macs, 1e9, "G") for result in results)],
         ["", "patches" if first.method.patch else "pairs", "noisy", *[_HEADINGS] * len(results)],
