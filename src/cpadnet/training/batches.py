@@ -84,20 +84,18 @@ class Batches:
     @torch.no_grad()
     def _make(self, number: int, patches: Patches | None) -> Batch:
         data = self.recipe.data
-        steerable = self.encoder and self.encoder.steerable
-        dice = Dice.seeded(0, int(self._random(number, 2 + self.rank).integers(2**62)), self.device)
-        parts = []
+        seed = int(self._random(number, 2 + self.rank).integers(2**62))
+        dice, parts = Dice.seeded(0, seed, self.device), []
         for kind, count in self._counts(number).items():
             dice = replace(dice, count=count)
             if kind == "pairs" and patches:
-                real = self._graft(real_shots(patches, self.encoder, self.device), dice)
-                parts.append(steering.jitter(real, dice) if steerable else real)
+                parts.append(self._graft(real_shots(patches, self.encoder, self.device), dice))
             elif count:
                 parts.append(self.source.simulate(kind, dice, data.patch))
         shots = Shots(*(torch.cat([getattr(part, each.name) for part in parts]) for each in fields(Shots)))
-        shots, push = (
-            steering.steer(shots, replace(dice, count=len(shots.iso))) if steerable else (shots, None)
-        )
+        push = None
+        if self.encoder and self.encoder.steerable:
+            shots, push = steering.steer(shots, replace(dice, count=len(shots.iso)), data.pushed)
         pool = to_batch(shots, self.encoder, push)
         if self.teacher:
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):

@@ -69,9 +69,10 @@ class _Run:
         self.recipe, self.folder, self.process, self.report = recipe, folder, process, report
         self.clock = Clock()
         torch.manual_seed(recipe.seed)
-        self.network = self._place(
-            load_network(recipe.start) if recipe.start else build_network(recipe.model)
-        )  # type: ignore[arg-type]
+        if recipe.start:
+            self.network = self._place(load_network(recipe.start))
+        elif recipe.model:
+            self.network = self._place(build_network(recipe.model))
         spec, data = self.network.spec, recipe.data
         if data.patch % spec.multiple:
             raise DataError(

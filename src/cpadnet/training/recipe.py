@@ -51,13 +51,15 @@ class Data:
     reuse: int = 1
     flips: bool = True
     graft: float = 0.0
+    pushed: float = 0.14
     validation: float = 0.05
 
     def __post_init__(self) -> None:
         for name in ("patch", "stride", "batch", "pool", "reuse"):
             _require(getattr(self, name) >= 1, f"data.{name} must be at least 1")
         _require(0 <= self.validation < 1, "data.validation must be at least 0 and under 1")
-        _require(0 <= self.graft <= 1, "data.graft must be from 0 to 1")
+        for name in ("graft", "pushed"):
+            _require(0 <= getattr(self, name) <= 1, f"data.{name} must be from 0 to 1")
         _require(not self.mix.simulated or self.patch % 16 == 0, "data.patch must be a multiple of 16")
 
 
@@ -123,8 +125,8 @@ def _read(name: str, folder: Path, within: tuple[Path, ...]) -> dict[str, Any]:
     table = tomllib.loads(path.read_text("utf-8-sig"))
     # Paths in a file are relative to that file.
     for owner, keys in ((table, ("start", "teacher")), (table.get("data"), ("pairs", "photos"))):
-        for key in keys if isinstance(owner, dict) else ():
-            if isinstance(owner.get(key), str) and owner[key] not in SHIPPED:
+        for key in keys:
+            if isinstance(owner, dict) and isinstance(owner.get(key), str) and owner[key] not in SHIPPED:
                 owner[key] = str(path.parent / Path(owner[key]).expanduser())
     if isinstance(row := table.get("model"), str):
         dataset, _, network = row.partition("-")

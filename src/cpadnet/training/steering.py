@@ -14,23 +14,11 @@ from torch import Tensor
 from cpadnet.training.simulator import Dice, Shots, filters
 from cpadnet.vector import MAX_PUSH, STRONG_PUSH
 
-_PUSHED = 0.14
 
-
-def jitter(shots: Shots, dice: Dice) -> Shots:
-    """Blur real settings: from a few captures, exact values would be memorised."""
-    return replace(
-        shots,
-        iso=shots.iso * dice.factor(0.25),
-        exposure_s=shots.exposure_s * dice.factor(2),
-        f_number=shots.f_number * dice.factor(0.5),
-    )
-
-
-def steer(shots: Shots, dice: Dice) -> tuple[Shots, Tensor]:
-    """Drop some settings and push some ISOs. Returns the shots with their new targets, and the told push."""
+def steer(shots: Shots, dice: Dice, pushed: float) -> tuple[Shots, Tensor]:
+    """Drop some settings and push a share of the ISOs. Returns the new shots, and the told push."""
     stops = dice.sometimes(0.7, dice.uniform(-5, 5), dice.uniform(-MAX_PUSH, MAX_PUSH))
-    stops = dice.sometimes(_PUSHED, stops, 0.0)
+    stops = dice.sometimes(pushed, stops, 0.0)
     hidden = dice.chance(0.35) & (stops.abs() > 2)
     bare = dice.chance(0.1) & ~hidden
     iso_only = bare | dice.chance(0.1) | (hidden & dice.chance(0.7))
@@ -42,9 +30,10 @@ def steer(shots: Shots, dice: Dice) -> tuple[Shots, Tensor]:
     steered = replace(
         shots,
         clean=_pushed_target(shots.noisy, shots.clean, stops),
-        iso=unknown(shots.iso * stops.exp2(), bare | (dice.chance(0.05) & ~hidden)),
-        exposure_s=unknown(shots.exposure_s, iso_only | dice.chance(0.05)),
-        f_number=unknown(shots.f_number, iso_only | hidden | dice.chance(0.08)),
+        # From a few real captures, exact values would be memorised, so all are jittered.
+        iso=unknown(shots.iso * stops.exp2() * dice.factor(0.25), bare | (dice.chance(0.05) & ~hidden)),
+        exposure_s=unknown(shots.exposure_s * dice.factor(2), iso_only | dice.chance(0.05)),
+        f_number=unknown(shots.f_number * dice.factor(0.2), iso_only | hidden | dice.chance(0.08)),
         device=shots.device.masked_fill(anonymous, -1),
         unprocessed=shots.unprocessed & ~anonymous & dice.chance(0.7),
     )

@@ -34,7 +34,7 @@ def quantise(image: Tensor) -> Tensor:
 
 
 def convolve(image: Tensor, kernel: Tensor, dilation: int = 1) -> Tensor:
-    """Filter with an odd (h, w) or (N, 1, h, w) kernel. Edges reflect, which keeps a Bayer pattern's phase."""
+    """Filter with an odd (h, w) or (N, 1, h, w) kernel. Edges reflect, so a Bayer pattern goes on."""
     count, channels, height, width = image.shape
     rows, columns = kernel.shape[-2:]
     weights = kernel.to(image).expand(count, channels, rows, columns).reshape(-1, 1, rows, columns)

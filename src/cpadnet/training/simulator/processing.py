@@ -26,9 +26,14 @@ def reduce_noise(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tens
     def by_channel(luma: Tensor, chroma: Tensor) -> Tensor:
         return torch.cat([luma, chroma, chroma], dim=1)
 
-    cut = by_channel(dice.sometimes(0.8, dice.uniform(0.1, 0.9), 0.0), 1 - dice.log_uniform(0.03, 0.7))
-    fade = by_channel(dice.uniform(0.2, 0.9), dice.uniform(0.6, 1))
-    threshold = by_channel(dice.log_uniform(1, 8), dice.log_uniform(3, 30))
+    # Cameras reduce more as there is more.
+    excess = ((noisy - clean)[:, :1].std((1, 2, 3), keepdim=True) / (4 * filters.LEVEL)).clamp(min=1)
+    left = dice.sometimes(0.85, dice.log_uniform(0.25, 1) / excess ** dice.uniform(0.3, 1.1), 1.0)
+    cut = 1 - by_channel(left, dice.log_uniform(0.03, 0.6) / excess.sqrt())
+    fade = by_channel(dice.uniform(0.4, 0.95), dice.uniform(0.7, 1))
+    threshold = by_channel(dice.log_uniform(2, 16), dice.log_uniform(4, 40))
+    softness = dice.uniform(0.2, 0.75)
+    noisy, clean = (filters.gaussian(each, softness, 2) for each in (noisy, clean))
     speckle = dice.uniform() ** 2
     kept_noisy, kept_clean = torch.zeros_like(noisy), torch.zeros_like(clean)
     for level in range(4):
@@ -72,7 +77,7 @@ def save(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
 
 def jpeg(rgb: Tensor, tables: Tensor, subsampling: tuple[int, int]) -> Tensor:
     """Code and decode, with (N, 2, 8, 8) luma and chroma tables. Sides are multiples of 16."""
-    ycc = filters.to_ycc(rgb)
+    ycc = filters.to_ycc(rgb).mul_(255).round_().div_(255)
     luma = _code(ycc[:, :1] - 128 / 255, tables[:, :1]) + 128 / 255
     chroma = _code(functional.avg_pool2d(ycc[:, 1:], subsampling), tables[:, 1:])
     chroma = functional.interpolate(chroma, rgb.shape[-2:], mode="bilinear")
@@ -89,7 +94,7 @@ def _code(planes: Tensor, tables: Tensor) -> Tensor:
 
 def _tables(quality: Tensor) -> Tensor:
     """libjpeg's tables at qualities of 50 and more."""
-    return (_base_tables().to(quality.device) * (2 - quality / 50)).round().clamp(min=1)
+    return (_base_tables().to(quality.device) * (2 - quality / 50) + 0.501).floor().clamp(min=1)
 
 
 @cache

@@ -55,7 +55,7 @@ class Scenes:
 
 def _recolour(image: Tensor, dice: Dice) -> Tensor:
     brightness, blue, red = filters.to_ycc(image).split(1, dim=1)
-    hue, saturation = dice.sometimes(0.4, dice.uniform(0, math.tau), 0.0), dice.factor(0.4)
+    hue, saturation = dice.sometimes(0.4, dice.uniform(0, math.tau), 0.0), 0.85 * dice.factor(0.45)
     cos, sin = saturation * hue.cos(), saturation * hue.sin()
     image = filters.to_rgb(torch.cat([brightness, cos * blue - sin * red, sin * blue + cos * red], dim=1))
     contrast = dice.sometimes(0.35, dice.log_uniform(0.25, 1), 1.0)

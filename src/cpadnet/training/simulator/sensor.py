@@ -11,6 +11,13 @@ from cpadnet.training.simulator.dice import Dice
 FULL_FRAME_SHOT = 3.3e-7
 """A full-frame sensor's shot variance at white, for each unit of ISO."""
 
+# In sixteenths: green at a red or blue site; a colour found left and right; one found diagonally.
+_MALVAR = (
+    [[0, 0, -2, 0, 0], [0, 0, 4, 0, 0], [-2, 4, 8, 4, -2], [0, 0, 4, 0, 0], [0, 0, -2, 0, 0]],
+    [[0, 0, 1, 0, 0], [0, -2, 0, -2, 0], [-2, 8, 10, 8, -2], [0, -2, 0, -2, 0], [0, 0, 1, 0, 0]],
+    [[0, 0, -3, 0, 0], [0, 4, 0, 4, 0], [-3, 0, 12, 0, -3], [0, 4, 0, 4, 0], [0, 0, -3, 0, 0]],
+)
+
 
 @dataclass(frozen=True)
 class Sensor:
@@ -22,6 +29,7 @@ class Sensor:
     gamma: Tensor
     toe: Tensor  # offset of the gamma curve: larger is less steep at black
     contrast: Tensor  # share of an S-curve
+    malvar: Tensor  # which of two ways to demosaic; the next two shape the other
     detail_sharing: Tensor  # 0 demosaics each colour alone; 1 shares all detail between them
     edge_following: Tensor  # 0 demosaics linearly; more follows edges, and makes mazes of noise
 
@@ -53,6 +61,7 @@ class Sensor:
             gamma=dice.uniform(1.9, 2.5),
             toe=dice.log_uniform(1e-4, 1e-2),
             contrast=dice.sometimes(0.3, 1.0, dice.uniform(0, 0.9)),
+            malvar=dice.chance(0.4),
             detail_sharing=dice.sometimes(0.4, 1.0, dice.uniform(0, 1).sqrt()),
             edge_following=dice.sometimes(0.5, dice.uniform(0, 6), 0.0),
         )
@@ -68,6 +77,9 @@ class Sensor:
     def demosaic(self, raw: Tensor) -> Tensor:
         """White-balanced camera RGB."""
         raw = (raw * (self.white_balance * self.mask).sum(1, keepdim=True)).clamp_(max=1)
+        return torch.where(self.malvar, self._malvar(raw), self._directional(raw))
+
+    def _directional(self, raw: Tensor) -> Tensor:
         estimates, changes = [], []
         for shape in ((1, -1), (-1, 1)):
             mean, slope, bend = (
@@ -81,6 +93,15 @@ class Sensor:
         shared = self.detail_sharing * green
         red, blue = (4 * filters.tent((raw - shared) * self.mask[:, ::2]) + shared).split(1, dim=1)
         return torch.cat([red, green, blue], dim=1)
+
+    def _malvar(self, raw: Tensor) -> Tensor:
+        """Malvar, He and Cutler's linear demosaicing, which SIDD's noise matches."""
+        cross, beside, diagonal = (torch.tensor(taps) / 16 for taps in _MALVAR)
+        sides, ends, corners = (filters.convolve(raw, each) for each in (beside, beside.T, diagonal))
+        own = self.mask[:, ::2]
+        others = own.roll(1, 3) * sides + own.roll(1, 2) * ends + own.flip(1) * corners
+        red, blue = (own * raw + others).split(1, dim=1)
+        return torch.cat([red, torch.lerp(filters.convolve(raw, cross), raw, self.mask[:, 1:2]), blue], dim=1)
 
     def render(self, rgb: Tensor) -> Tensor:
         """Camera RGB to display RGB in 0..1."""

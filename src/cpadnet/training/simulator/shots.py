@@ -86,7 +86,7 @@ def grain(scene: Tensor, dice: Dice) -> Shots:
     by_tone = (brightness + 0.02) ** dice.uniform(0, 0.6) * (1.02 - brightness) ** dice.uniform(0.3, 1.6)
     edges = filters.tent((brightness - filters.tent(brightness, 2)).abs(), 2)
     by_edge = 1 + dice.sometimes(0.5, dice.uniform(0, 1.2), 0.0) * edges / (edges + 5 * filters.LEVEL)
-    level = 4.5 * filters.LEVEL * (iso / 3200) ** 0.45 * dice.factor(0.6)
+    level = 5 * filters.LEVEL * (iso / 3200) ** 0.45 * dice.factor(0.6)
     noise = torch.cat([luma, chroma], dim=1) * (level * by_tone * by_edge)
     white = filters.to_ycc(dice.normal(3, *shape)) * level * dice.log_uniform(1, 6)
     noisy = clean + dice.sometimes(0.12, white, noise)

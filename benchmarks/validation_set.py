@@ -1,0 +1,76 @@
+"""Make a validation set that resembles camera JPEGs, from low-ISO photos that were not trained on.
+
+    python benchmarks/validation_set.py OUT_FOLDER PHOTO...
+
+It shares no code with the training simulator: demosaicing and noise reduction are OpenCV's, coding is
+libjpeg's, and a reference is the mean of many shots, as in the public camera-JPEG test sets. So it
+shows whether a model copes with processing that it has never seen.
+"""
+
+import csv
+import itertools
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+SIDE, CROPS, SHOTS = 256, 48, 40
+WHITE_BALANCE = np.float32([1.7, 1, 2])
+COLOUR_MATRIX = np.float32([[1.55, -0.55, 0], [-0.35, 1.55, -0.2], [-0.05, -0.6, 1.65]])
+SITES = np.tile([[0, 1], [1, 2]], (SIDE // 2, SIDE // 2))
+LUMA_REDUCERS = (
+    lambda luma, level: cv2.bilateralFilter(luma, 5, 4 * level, 1.2),
+    lambda luma, level: cv2.addWeighted(
+        cv2.fastNlMeansDenoising(luma, None, 1.5 * level, 3, 7), 0.7, luma, 0.3, 0
+    ),
+    lambda luma, level: cv2.addWeighted(cv2.medianBlur(luma, 3), 0.7, luma, 0.3, 0),
+)
+
+
+def shoot(scene, iso, reduce_luma, quality, random):
+    linear = (scene / np.float32(255)) ** 2.2 @ np.linalg.inv(COLOUR_MATRIX).T / WHITE_BALANCE
+    raw = np.take_along_axis(linear, SITES[..., None], 2)[..., 0].clip(0)
+    shot = 4e-7 * iso
+    raw = (raw + random.normal(size=raw.shape) * np.sqrt(shot * raw + (2.5 * shot) ** 2)) * WHITE_BALANCE[
+        SITES
+    ]
+    developed = cv2.demosaicing(
+        ((raw + 0.05).clip(0, 1.05) * 60000).astype(np.uint16), cv2.COLOR_BayerBG2BGR_EA
+    )
+    developed = (developed[..., ::-1] / np.float32(60000) - 0.05) @ COLOUR_MATRIX.T
+    encoded = (developed.clip(0, 1) ** (1 / 2.2) * 255).round().astype(np.uint8)
+    luma, *chroma = cv2.split(cv2.cvtColor(encoded, cv2.COLOR_BGR2YCrCb))
+    level = np.sqrt(iso) / 12
+    luma = reduce_luma(luma, level)
+    luma = cv2.addWeighted(luma, 1.8, cv2.GaussianBlur(luma, (0, 0), 1), -0.8, 0)
+    chroma = [cv2.bilateralFilter(cv2.medianBlur(each, 3), 11, 4 * level, 3) for each in chroma]
+    picture = cv2.cvtColor(cv2.merge([luma, *chroma]), cv2.COLOR_YCrCb2BGR)
+    return cv2.imdecode(
+        cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], cv2.IMREAD_COLOR
+    )
+
+
+def busy_crop(photo, random):
+    corners = random.integers(0, np.array(photo.shape[:2]) - SIDE, (6, 2))
+    return max((photo[top : top + SIDE, left : left + SIDE] for top, left in corners), key=np.std)
+
+
+def main(folder, *paths):
+    random, photos = np.random.default_rng(0), [cv2.imread(str(path)) for path in paths]
+    folder.mkdir(parents=True)
+    cameras = itertools.cycle(itertools.product((1600, 3200, 6400, 12800), LUMA_REDUCERS, (97, 80)))
+    with (folder / "pairs.csv").open("w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["noisy", "clean", "iso", "exposure_s", "f_number"])
+        for number, camera in enumerate(itertools.islice(cameras, CROPS)):
+            scene = busy_crop(photos[random.integers(len(photos))], random)
+            noisy, *others = (shoot(scene, *camera, random) for _ in range(SHOTS + 1))
+            names = f"{number}_noisy.png", f"{number}_clean.png"
+            for name, picture in zip(names, (noisy, np.mean(others, 0).round()), strict=True):
+                cv2.imwrite(str(folder / name), picture.astype(np.uint8))
+            table.writerow([*names, camera[0], "1/100", 4])
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

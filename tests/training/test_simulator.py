@@ -1,0 +1,87 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+from skimage import data
+
+from cpadnet.training import steering
+from cpadnet.training.simulator import Dice, Scenes, processing, shots
+from cpadnet.training.simulator.sensor import Sensor, SensorNoise
+
+PHOTO = data.astronaut()[:256, 128:384]
+
+
+@pytest.fixture(scope="module")
+def scenes():
+    return Scenes([PHOTO, PHOTO[:20, :9]], torch.device("cpu"))
+
+
+def error(first, second):
+    return (first - second).square().mean((1, 2, 3)).sqrt() * 255
+
+
+@settings(max_examples=12)
+@given(st.sampled_from(list(shots.KINDS)), st.integers(0, 2**32), st.integers(1, 4))
+def test_shots_are_in_range_and_follow_the_seed(scenes, kind, seed, count):
+    def shoot():
+        dice = Dice.seeded(count, seed)
+        return shots.KINDS[kind](scenes.views(dice, 16, magnified=0.5), dice)
+
+    first, second = shoot(), shoot()
+    assert torch.equal(first.noisy, second.noisy)
+    for pictures in (first.noisy, first.clean):
+        assert pictures.shape == (count, 3, 16, 16)
+        assert -0.001 <= pictures.min() <= pictures.max() <= 1.001
+
+
+@pytest.mark.parametrize("kind", ["raw", "camera", "grain"])
+def test_noise_grows_with_iso(kind):
+    shot = shots.KINDS[kind](torch.full((96, 3, 16, 16), 0.4), Dice.seeded(96, 0))
+    assert np.corrcoef(shot.iso.flatten().log(), error(shot.noisy, shot.clean).add(0.1).log())[0, 1] > 0.4
+
+
+def test_sensor_noise_is_the_papers_equation():
+    shot, read, none = torch.tensor(2e-3), torch.tensor(1e-2), torch.tensor(0.0)
+    signal = torch.tensor([0.0, 0.1, 0.5]).view(3, 1, 1, 1).expand(3, 1, 200, 200)
+    captured = SensorNoise(shot, read, none, none).add_to(signal, Dice.seeded(3, 0))
+    torch.testing.assert_close(
+        captured.var((1, 2, 3)), read**2 + shot * signal[:, 0, 0, 0], rtol=0.03, atol=0
+    )
+
+
+def test_a_flat_colour_survives_any_sensor():
+    dice = Dice.seeded(16, 0)
+    scene, sensor = dice.uniform(0.2, 0.8, channels=3).expand(-1, -1, 16, 16), Sensor.draw(dice, 16, 16)
+    sensor = replace(sensor, contrast=torch.tensor(1.0))
+    frame = sensor.mosaic(scene, light=torch.tensor(1.0), blur=dice.uniform())
+    assert error(sensor.render(sensor.demosaic(frame)), scene).max() < 0.1
+
+
+@pytest.mark.parametrize(("subsampling", "code"), [((1, 1), 0), ((1, 2), 1), ((2, 2), 2)])
+def test_jpeg_agrees_with_libjpeg(subsampling, code):
+    file = io.BytesIO()
+    Image.fromarray(PHOTO).save(file, "JPEG", quality=75, subsampling=code)
+    photo, theirs = (
+        torch.tensor(np.array(each)).permute(2, 0, 1)[None] / 255 for each in (PHOTO, Image.open(file))
+    )
+    ours = processing.jpeg(photo, processing._tables(torch.tensor(75.0)), subsampling)
+    assert error(ours, theirs) < 0.35 * error(photo, theirs)
+
+
+def test_a_pushed_target_keeps_noise_or_loses_detail():
+    dice, count = Dice.seeded(200, 0), 200
+    clean = (torch.tensor(PHOTO[100:132, 60:92]).permute(2, 0, 1) / 255).expand(count, -1, -1, -1)
+    noisy = clean + 0.02 * torch.randn(1, 3, 32, 32, generator=dice.generator)
+    steered, push = steering.steer(
+        replace(shots.clean(clean, dice), noisy=noisy, clean=clean), dice, pushed=1.0
+    )
+    told = push.flatten() != 0
+    removed = error(noisy, steered.clean)[told][push.flatten()[told].argsort()]
+    assert (removed.diff() > -0.01).all()
+    assert removed[-1] > 3 * removed[0]
+    assert 0.05 < steered.iso.isnan().float().mean() < 0.3
