@@ -1,6 +1,7 @@
 """What the page asks of the server."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -122,7 +123,11 @@ def preview_routes(darkroom: Darkroom) -> APIRouter:
 
     @router.post("/photos/{photo_id}/grid")
     async def grid(photo_id: str, edits: Edits, request: Request) -> list[tuple[int, int, int, int]]:
-        return await _in_turn(decoding, request, lambda: preview_of(find(photo_id), edits).boxes())
+        preview = await _in_turn(decoding, request, lambda: preview_of(find(photo_id), edits))
+        await run_in_threadpool(
+            darkroom.denoiser(edits.model).warm
+        )  # amid tiles, a failure could not say why
+        return preview.boxes()
 
     @router.post("/photos/{photo_id}/tiles")
     async def tiles(photo_id: str, asked: TileRequest, request: Request) -> Response:
@@ -133,9 +138,7 @@ def preview_routes(darkroom: Darkroom) -> APIRouter:
         if max(asked.tiles, default=0) >= len(preview.job.tiles):
             raise HTTPException(409, "The photo has changed on disk. Reload the page.")
         render = preview.before if asked.original else preview.after
-        return StreamingResponse(
-            _stream(render, asked.tiles, preview.job.workers), media_type="application/octet-stream"
-        )
+        return StreamingResponse(_stream(render, asked.tiles), media_type="application/octet-stream")
 
     return router
 
@@ -176,9 +179,9 @@ async def _in_turn(turns: asyncio.Semaphore, request: Request, work: Callable[[]
         return await run_in_threadpool(work)
 
 
-async def _stream(render: Callable[[int], bytes], tiles: list[int], workers: int) -> AsyncIterator[bytes]:
+async def _stream(render: Callable[[int], bytes], tiles: list[int]) -> AsyncIterator[bytes]:
     """When the page drops the request, the server cancels this, and with it each tile not yet begun."""
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(os.cpu_count())
     try:
         waiting = [pool.submit(render, index) for index in tiles]
         while waiting:

@@ -4,8 +4,8 @@ import mimetypes
 import os
 import secrets
 import socket
-import threading
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
 from string import Template
@@ -32,7 +32,8 @@ def create_app(darkroom: Darkroom, token: str) -> Guard:
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
-        threading.Thread(target=darkroom.denoiser(darkroom.store.default.model).warm).start()
+        # If this fails, opening a photo tries again and says why.
+        ThreadPoolExecutor(1).submit(darkroom.denoiser(darkroom.store.default.model).warm)
         yield
         exports.cancel()
 
@@ -40,7 +41,10 @@ def create_app(darkroom: Darkroom, token: str) -> Guard:
         return JSONResponse({"detail": darkroom.library.shorten(str(error))}, 400)
 
     app = FastAPI(
-        openapi_url=None, lifespan=lifespan, exception_handlers={CpadnetError: explain, OSError: explain}
+        openapi_url=None,
+        telemetry={"auto_configure": False},
+        lifespan=lifespan,
+        exception_handlers={CpadnetError: explain, OSError: explain},
     )
     app.get("/", response_class=HTMLResponse)(lambda: page)
     app.mount(f"/{token}/static", StaticFiles(directory=STATIC))

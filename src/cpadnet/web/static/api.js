@@ -1,6 +1,7 @@
 // Calls to the server. Addresses are relative, so they carry the token in the page's <base>.
 
-export const STOPPED = "The darkroom has stopped. Run cpadnet ui again and open the address that it prints.";
+export const UNEXPLAINED = "Something went wrong. The terminal that runs cpadnet ui says what.";
+const STOPPED = "The darkroom has stopped. Run cpadnet ui again and open the address that it prints.";
 
 /** The response to a request with a JSON or file body. Throws the server's one-line reason. */
 export async function request(method, path, body, signal) {
@@ -15,7 +16,7 @@ export async function request(method, path, body, signal) {
   });
   if (response.ok) return response;
   const reason = await response.json().catch(() => ({}));
-  throw new Error(reason.detail ?? "Something went wrong. The terminal that runs cpadnet ui says what.");
+  throw new Error(typeof reason.detail === "string" ? reason.detail : UNEXPLAINED);
 }
 
 export const call = async (...parameters) => (await request(...parameters)).json();

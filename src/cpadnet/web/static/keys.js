@@ -43,26 +43,27 @@ const ON_THE_PHOTO = {
   enter: paintMiddle,
 };
 
-let tabbed = false; // whether the focus got where it is by keyboard
+const { classList } = document.body;
+const tabbed = () => classList.contains("tabbed"); // whether the focus got where it is by keyboard
 
 function actionFor(event) {
   const key = event.key.toLowerCase();
   const command = (event.ctrlKey && !event.altKey) || event.metaKey; // Windows reports AltGr as Ctrl+Alt
   if (command) return key === "z" && click(event.shiftKey ? "#redo" : "#undo");
-  const pressesControl = tabbed && event.target.matches("button:not(#original), select");
+  const pressesControl = tabbed() && event.target.matches("button:not(#original), select");
   if (key === "\\" || (key === " " && !pressesControl)) return () => update({ original: true });
-  const onPhoto = event.target.matches("body, #picture") || (!tabbed && event.target.matches("button"));
+  const onPhoto = event.target.matches("body, #picture") || (!tabbed() && event.target.matches("button"));
   return ANYWHERE[key] ?? (onPhoto && !event.altKey && ON_THE_PHOTO[key]);
 }
 
 addEventListener("keydown", (event) => {
-  tabbed ||= event.key === "Tab";
+  if (event.key === "Tab") classList.add("tabbed");
   const action = !document.querySelector("dialog[open]") && actionFor(event);
   if (!action) return;
   event.preventDefault();
-  if (!tabbed && event.target.matches("button")) event.target.blur(); // or Space would press it on release
+  if (!tabbed() && event.target.matches("button")) event.target.blur(); // or Space would press it on release
   action();
 });
-addEventListener("pointerdown", () => (tabbed = false));
+addEventListener("pointerdown", () => classList.remove("tabbed"));
 addEventListener("keyup", ({ key }) => [" ", "\\"].includes(key) && update({ original: false }));
 addEventListener("blur", () => update({ original: false }));

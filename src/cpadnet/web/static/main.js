@@ -7,6 +7,7 @@ import "./exporter.js";
 import "./filmstrip.js";
 import "./gestures.js";
 import "./keys.js";
+import "./navigator.js";
 import "./viewer.js";
 import { call } from "./api.js";
 import { $ } from "./dom.js";

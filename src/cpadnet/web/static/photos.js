@@ -32,7 +32,7 @@ export function select(photo) {
   open(async (signal) => {
     await saved().catch(toast);
     const { edits, ...info } = await call("GET", `photos/${photo.id}`, undefined, signal);
-    const backdrop = element("img", { src: thumbnailAddress(photo, BACKDROP_SIZE) });
+    const backdrop = element("img", { src: thumbnailAddress(photo, BACKDROP_SIZE), alt: "", draggable: false });
     backdrop.onload = () => update({ backdrop: state.backdrop });
     update({ info, edits, backdrop });
   });

@@ -32,6 +32,13 @@ export function pan(right, down) {
   settle();
 }
 
+/** Centres on a point given in shares of the photo, at 100% if the whole was in view. */
+export function lookAt(point) {
+  if (view.fitted) zoom(1);
+  centre = point;
+  settle();
+}
+
 export const middle = () => [view.width / 2, view.height / 2];
 
 /** Zooms to a scale or to "fit", keeping the point [x, y] of the viewer still. */
