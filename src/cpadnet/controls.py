@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 from cpadnet.camera import Camera
 from cpadnet.errors import SettingError
 from cpadnet.runtime.protocol import Condition, Pixels, Region
-from cpadnet.runtime.samples import store, to_unit, white
+from cpadnet.runtime.samples import store, to_planes, white
 from cpadnet.vector import STRONG_PUSH, Encoder
 
 MAX_STRENGTH = 2.0
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # BT.601, as in JPEG
 
 Amount = float | NDArray[np.float32]
 
@@ -76,7 +75,10 @@ class Controls:
             isinstance(mask, np.ndarray)
             and mask.ndim == 2
             and mask.size
-            and (mask.dtype in (np.uint8, np.uint16) or 0 <= mask.min() <= mask.max() <= 1)
+            and (
+                mask.dtype in (np.uint8, np.uint16)
+                or (mask.dtype.kind in "bif" and 0 <= mask.min() <= mask.max() <= 1)
+            )
         ):
             raise SettingError("mask must be a grey H x W array: uint8, uint16, bool, or floats from 0 to 1")
 
@@ -112,7 +114,7 @@ class Controls:
         """Refuse a mask that is not a copy of the picture's shape at some scale, give or take a pixel."""
         if self.mask is not None:
             (height, width), (rows, columns) = size[:2], self.mask.shape
-            if abs(rows * width - columns * height) > max(height + width, rows + columns):
+            if abs(rows * width - columns * height) > max(height, width, rows, columns):
                 raise SettingError(f"the mask is {columns} x {rows}, not the shape of {width} x {height}")
 
     def needs_strong(self, core: Region, size: tuple[int, ...]) -> bool:
@@ -123,32 +125,32 @@ class Controls:
 
     def blend(self, pixels: Pixels, core: Region, normal: Pixels, strong: Pixels | None = None) -> Pixels:
         """The `core` of `pixels`, taken towards its float32 results as far as the controls say."""
-        source, result = pixels[core], normal
+        source, result = pixels[core], normal.transpose(2, 0, 1)
         if not self.plain:
             coverage = self.strength * self._coverage(core, pixels.shape)
             luma, chroma = coverage * self.luma, coverage * self.chroma
-            unit = to_unit(source)
+            start = to_planes(source)
             if source.dtype.kind == "f":
-                unit = np.where(np.isfinite(unit), unit, normal)
-            result = unit + _part(normal - unit, luma, chroma)
+                start = np.where(np.isfinite(start), start, result)
+            result = start + _part(result - start, luma, chroma)
             if strong is not None:
-                result += _part(strong - normal, luma - 1, chroma - 1)
+                result += _part((strong - normal).transpose(2, 0, 1), luma - 1, chroma - 1)
         out = np.empty(source.shape, source.dtype)
         store(result, out)
         return out
 
     def _coverage(self, core: Region, size: tuple[int, ...]) -> Amount:
-        """The mask over `core`, as h x w x 1 in 0..1, enlarged or reduced bilinearly."""
+        """The mask over `core`, in 0..1, enlarged or reduced bilinearly."""
         if self.mask is None:
             return 1.0
         if self.mask.shape == size[:2]:
-            return np.divide(self.mask[core][..., None], white(self.mask), dtype=np.float32)
+            return np.divide(self.mask[core], white(self.mask), dtype=np.float32)
         (above, below, down), (left, right, across) = map(_neighbours, core, size, self.mask.shape)
         band = self.mask[:, left[0] : right[-1] + 1]
         top, bottom = (np.divide(band[rows], white(band), dtype=np.float32) for rows in (above, below))
         band = top + (bottom - top) * down[:, None]
         first, second = band[:, left - left[0]], band[:, right - left[0]]
-        return (first + (second - first) * across)[..., None]
+        return first + (second - first) * across
 
 
 def _neighbours(span: slice, length: int, mask_length: int) -> tuple[Pixels, Pixels, Pixels]:
@@ -158,8 +160,9 @@ def _neighbours(span: slice, length: int, mask_length: int) -> tuple[Pixels, Pix
 
 
 def _part(change: Pixels, luma: Amount, chroma: Amount) -> Pixels:
-    """The change with its brightness and its colour each scaled, by an amount held to 0..1."""
+    """The change, 3 x h x w, with its brightness and its colour each scaled, by an amount held to 0..1."""
     luma, chroma = (np.clip(amount, 0, 1, dtype=np.float32) for amount in (luma, chroma))
     if np.array_equal(luma, chroma):
         return change * luma
-    return change * chroma + (change @ _LUMA)[..., None] * (luma - chroma)
+    red, green, blue = change
+    return change * chroma + (0.299 * red + 0.587 * green + 0.114 * blue) * (luma - chroma)  # BT.601

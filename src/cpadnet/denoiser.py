@@ -134,7 +134,7 @@ class Denoiser:
         start, source = time.perf_counter(), Path(source)
         controls = Controls(override, strength, luma, chroma, _mask(mask))
         output = Path(destination or source.parent)
-        if output.is_dir():
+        if output.is_dir() or str(destination).endswith(("/", os.sep)):
             mark = "_denoised" if files.same_file(output, source.parent) else ""
             output /= f"{source.stem}{mark}{output_suffix(source, save)}"
         elif output.suffix != output_suffix(source, save):
@@ -164,6 +164,8 @@ class Denoiser:
         save: SaveOptions = _AS_IT_CAME,
     ) -> bytes:
         """As `denoise_file`, from a file's contents to a file's contents."""
+        if not isinstance(data, bytes | bytearray | memoryview):  # A service's text must never open a file.
+            raise PhotoError(f"the photo must be bytes, not {type(data).__name__}")
         controls = Controls(override, strength, luma, chroma, _mask(mask))
         photo, record = self.read(data, controls, save)
         return self.denoise_photo(photo, controls, record, save).data

@@ -10,6 +10,7 @@ import typer
 from cpadnet.cli.denoise import denoise
 from cpadnet.cli.display import fail
 from cpadnet.cli.eval import evaluate
+from cpadnet.cli.export import export
 from cpadnet.cli.info import info
 from cpadnet.cli.sweep import sweep
 from cpadnet.cli.train import train
@@ -30,6 +31,7 @@ app.command()(sweep)
 app.command()(ui)
 app.command()(train)
 app.command("eval")(evaluate)
+app.command()(export)
 
 
 def main() -> None:

@@ -23,15 +23,18 @@ def open_runner(path: Path, device: str, precision: str, threads: int | None) ->
         raise SettingError(f"device must be auto, cpu, cuda, cuda:N, openvino or onnxruntime, not {device!r}")
     if precision not in ("auto", "fp32"):
         raise SettingError(f"precision must be auto or fp32, not {precision!r}")
+    if path.suffix.lower() == ".onnx":
+        if device.startswith("cuda"):
+            raise ModelError(f"{path}: an ONNX model runs on the CPU; for CUDA give its checkpoint")
+        return CpuRunner(path, None, _library(device), precision, threads)
     if device == "auto":
-        device = "cuda" if path.suffix != ".onnx" and _has_cuda() else "cpu"
+        device = "cuda" if _has_cuda() else "cpu"
     if not device.startswith("cuda"):
-        graph = shipped_graph(read_spec(path)) if path.suffix == ".safetensors" else None
-        if graph:
+        if path.suffix == ".safetensors" and (graph := shipped_graph(read_spec(path))):
             return CpuRunner(path, graph, _library(device), precision, threads)
         if device != "cpu":
             raise ModelError(f"{path}: {device} needs it as an ONNX model; make one with `cpadnet export`")
-    require_train_extra("this model" if device == "cpu" else "CUDA", "torch")
+    require_train_extra(f"{path}: this model" if device == "cpu" else "CUDA", "torch")
     from cpadnet.runtime.pytorch import TorchRunner
 
     return TorchRunner(path, device, precision, threads)
@@ -43,15 +46,16 @@ def require_train_extra(purpose: str, *modules: str) -> None:
 
 
 def _library(device: str) -> str:
-    wanted = _LIBRARIES if device == "cpu" else (device,)
+    wanted = (device,) if device in _LIBRARIES else _LIBRARIES
     if installed := next(filter(find_spec, wanted), None):
         return installed
     raise ModelError(f"{wanted[-1]} is not installed: pip install {wanted[-1]}")
 
 
 def _has_cuda() -> bool:
-    """PyTorch takes seconds to import, so ask it only if it is there, and NVIDIA's driver is too."""
-    if not find_spec("torch"):
+    """PyTorch takes seconds to import, so ask it only if it was built for CUDA and the driver is there."""
+    package = find_spec("torch")
+    if not (package and package.origin and any(Path(package.origin).parent.glob("lib/*torch_cuda*"))):
         return False
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")

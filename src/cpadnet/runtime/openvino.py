@@ -1,36 +1,83 @@
 """ONNX models on OpenVINO, which is the fastest on x86-64 and uses bf16 where the processor has it."""
 
 import os
-from queue import SimpleQueue
+import sys
+import threading
+from importlib import import_module
+from queue import LifoQueue
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+_CONVERTER = "openvino.tools.ovc"
 
-import openvino
+
+def _import_openvino() -> Any:
+    """OpenVINO, whose model converter is loaded only if asked for. That doubles the time to import it."""
+    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+    if "openvino" in sys.modules:
+        return import_module("openvino")
+    sys.modules[_CONVERTER] = None  # type: ignore[assignment]
+    try:
+        module = import_module("openvino")
+    finally:
+        del sys.modules[_CONVERTER]
+
+    def on_demand(name: str) -> Any:
+        if name != "convert_model":
+            raise AttributeError(f"module 'openvino' has no attribute {name!r}")
+        return import_module(_CONVERTER).convert_model
+
+    vars(module)["__getattr__"] = on_demand
+    return module
+
+
+openvino = _import_openvino()
 
 
 class Session:
-    def __init__(self, model: bytes, precision: str, workers: int) -> None:
-        core = openvino.Core()
-        graph = core.read_model(model)
-        self.metadata: dict[str, str] = (
-            graph.get_rt_info(["framework"]).astype(dict) if graph.has_rt_info(["framework"]) else {}
-        )
-        self.sizes = {port.any_name: port.partial_shape[-1].get_length() for port in graph.inputs}
-        graph.remove_result(graph.get_results()[0])
-        config = {"NUM_STREAMS": workers, "INFERENCE_NUM_THREADS": workers, "ENABLE_CPU_PINNING": False}
-        if precision == "fp32":
-            config["INFERENCE_PRECISION_HINT"] = "f32"
-        compiled = core.compile_model(graph, "CPU", config)
-        self._idle: SimpleQueue[openvino.InferRequest] = SimpleQueue()
-        for _ in range(workers):
-            self._idle.put(compiled.create_infer_request())
+    """Compiled once for pictures of any size. `workers` calls at once share `threads` cores."""
 
-    def __call__(self, inputs: dict[str, NDArray[np.float32]], output: str) -> NDArray[np.float32]:
-        request = self._idle.get()
+    def __init__(self, model: bytes, precision: str, workers: int, threads: int) -> None:
+        self._core = openvino.Core()
+        self._graph = graph = self._core.read_model(model)
+        self.metadata: dict[str, str] = {
+            name: value.astype(str) for name, value in dict(graph.get_rt_info()).get("framework", {}).items()
+        }
+        self.inputs: dict[str, int] = {
+            port.any_name: port.partial_shape[-1].max_length for port in graph.inputs
+        }
+        self._workers = workers
+        self._config: dict[str, Any] = {
+            "NUM_STREAMS": workers,
+            "INFERENCE_NUM_THREADS": threads,
+            "ENABLE_CPU_PINNING": False,
+            "ENABLE_HYPER_THREADING": True,
+        }
+        if precision == "fp32":
+            self._config["INFERENCE_PRECISION_HINT"] = "f32"
+        self._idle: dict[str, LifoQueue[Any]] = {}
+        self._compiling = threading.Lock()
+
+    def load(self, output: str) -> None:
+        """Compile for one output alone, since whatever leads straight to an output is run in fp32."""
+        with self._compiling:
+            if output not in self._idle:
+                graph = openvino.Model([self._graph.output(output).node], self._graph.get_parameters())
+                compiled = self._core.compile_model(graph, "CPU", self._config)
+                idle: LifoQueue[Any] = LifoQueue()
+                for _ in range(self._workers):
+                    idle.put(compiled.create_infer_request())
+                self._idle[output] = idle
+
+    def run(self, inputs: dict[str, NDArray[np.float32]], output: str) -> NDArray[np.float32]:
+        self.load(output)
+        request = self._idle[output].get()
         try:
-            return request.infer(inputs, share_inputs=True)[output]
+            # A blocking call would run on a stream chosen by the caller's thread, busy or not.
+            request.start_async(inputs, share_inputs=True)
+            request.wait()
+            return request.get_output_tensor().data.copy()
         finally:
-            self._idle.put(request)
+            self._idle[output].put(request)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cpadnet.runtime.protocol import Pixels
+from cpadnet.runtime.samples import in_range
 
 SIDE = 512
 _PIECE = 128
@@ -25,7 +26,7 @@ def samples(pixels: Pixels, multiple: int) -> list[Pixels]:
     count = -(-height * width // _PIXELS_A_SAMPLE)
     phases = _PHASES[:count] if count > 1 else ((0.5, 0.5),)
     return [
-        pixels[np.ix_(_lines(height, down, multiple), _lines(width, across, multiple))]
+        in_range(pixels[np.ix_(_lines(height, down, multiple), _lines(width, across, multiple))])
         for down, across in phases
     ]
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from cpadnet.runtime.protocol import Condition, Pixels, Region, Runner
-from cpadnet.runtime.samples import store
+from cpadnet.runtime.samples import empty_planes, in_range
 
 MARGIN = {"fast": 32, "naf": 32, "restormer": 32}
 """How far, in pixels, a tile's window reaches past its core, for no seam to show."""
@@ -64,6 +64,7 @@ class Job:
             MARGIN[runner.spec.architecture],
             runner.spec.multiple,
         )
+        self.workers = runner.workers
         self._runner, self._conditions = runner, conditions
         self._surveys: dict[bool, Any] = {}
         self._surveying = threading.Lock()
@@ -71,7 +72,7 @@ class Job:
     def result(self, tile: Tile, strong: bool = False, out: Pixels | None = None) -> Pixels:
         """The tile's core, denoised: in `out`, or else as unclipped float32."""
         source = self.pixels[tile.core]
-        out = np.empty(source.shape, np.float32) if out is None else out
+        out = empty_planes(source) if out is None else out
         window = self.pixels[tile.window]
         below, beside = (-size % self._runner.spec.multiple for size in window.shape[:2])
         if below or beside:
@@ -85,9 +86,9 @@ class Job:
             self._runner.run(window, *arguments, out)
         else:
             # Networks know only 0..1. What lies beyond it is set aside, and put back afterwards.
-            seen, result = _in_range(window), np.empty(source.shape, np.float32)
+            seen, result = in_range(window), empty_planes(source)
             self._runner.run(seen, *arguments, result)
-            store(result + np.where(np.isfinite(source), source - seen[rows, columns], 0), out)
+            out[...] = result + np.where(np.isfinite(source), source - seen[rows, columns], 0)
         return out
 
     def survey(self, strong: bool) -> Any:
@@ -98,7 +99,7 @@ class Job:
 
     def assemble(self, render: Callable[[Tile, Pixels], object], in_place: bool) -> Pixels:
         """The whole picture, from `render(tile, out)` of every tile, several at once."""
-        whole = self.pixels if in_place else np.empty_like(self.pixels)
+        whole = self.pixels if in_place else np.empty(self.pixels.shape, self.pixels.dtype)
 
         def work(tile: Tile) -> tuple[Tile, Pixels]:
             out = np.empty_like(whole[tile.core]) if in_place else whole[tile.core]
@@ -108,7 +109,7 @@ class Job:
         # In place, a core is held back until every window that overlaps it has been read.
         lag = sum(tile.core[0].start == 0 for tile in self.tiles) + 1
         held: deque[tuple[Tile, Pixels]] = deque()
-        with ThreadPoolExecutor(self._runner.workers) as pool:
+        with ThreadPoolExecutor(self.workers) as pool:
             for finished in pool.map(work, self.tiles):
                 if in_place:
                     held.append(finished)
@@ -116,7 +117,3 @@ class Job:
                     tile, out = held.popleft()
                     whole[tile.core] = out
         return whole
-
-
-def _in_range(window: Pixels) -> Pixels:
-    return np.nan_to_num(np.clip(window, 0, 1).astype(np.float32), copy=False)

@@ -14,10 +14,11 @@ from cpadnet import files
 from cpadnet.models import SHIPPED, locate
 from cpadnet.nn import Network, load_network
 from cpadnet.nn.unet import UNet
+from cpadnet.training.onnx_layers import TRANSLATIONS, with_unpermuted_norms
 
 
 class _Exported(nn.Module):
-    """Channels last, as pictures are stored. The residual lets a caller do the sum in full precision."""
+    """The residual lets a caller do the sum in full precision."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
@@ -30,17 +31,16 @@ class _Exported(nn.Module):
         given: Tensor | None = None,
         use_given: Tensor | None = None,
     ) -> dict[str, Tensor]:
-        network, planes, pooled = self.network, image.permute(0, 3, 1, 2), {}
+        network, pooled = self.network, {}
         vector = network.embedding(condition) if network.embedding else None
         if isinstance(network, UNet):
-            residual, pooled["statistics"] = network.pooled(planes, vector, given, use_given)
+            residual, pooled["statistics"] = network.pooled(image, vector, given, use_given)
         else:
-            residual = network.residual(planes, vector)
-        residual = residual.permute(0, 2, 3, 1)
+            residual = network.residual(image, vector)
         return {"denoised": image + residual, "residual": residual, **pooled}
 
 
-def export(network: Network, path: Path, *, weights: bool = True) -> None:
+def export_network(network: Network, path: Path, *, weights: bool = True) -> None:
     """Write a model for pictures of any size. Without `weights` it names its tensors and holds none."""
     model = _trace(network)
     tensors = _simplify(model)
@@ -56,10 +56,10 @@ def export(network: Network, path: Path, *, weights: bool = True) -> None:
 def _trace(network: Network) -> onnx_ir.Model:
     spec = network.spec
     rows, columns = (spec.multiple * torch.export.Dim(name) for name in ("rows", "columns"))
-    inputs = {"image": torch.zeros(1, 3 * spec.multiple, 5 * spec.multiple, 3)}
+    inputs = {"image": torch.zeros(1, 3, 3 * spec.multiple, 5 * spec.multiple)}
     if spec.encoder:
         inputs["condition"] = torch.zeros(1, spec.encoder.size)
-    exported = _Exported(network).eval()
+    exported = _Exported(with_unpermuted_norms(network)).eval()
     outputs = exported(**inputs)
     if "statistics" in outputs:
         inputs |= {"given": outputs["statistics"].detach(), "use_given": torch.zeros(1)}
@@ -69,7 +69,8 @@ def _trace(network: Network) -> onnx_ir.Model:
             exported,
             kwargs=inputs,
             output_names=list(outputs),
-            dynamic_shapes=dict.fromkeys(inputs) | {"image": {1: rows, 2: columns}},
+            dynamic_shapes=dict.fromkeys(inputs) | {"image": {2: rows, 3: columns}},
+            custom_translation_table=TRANSLATIONS,
             optimize=False,
             verbose=False,
         )
@@ -98,4 +99,4 @@ def _simplify(model: onnx_ir.Model) -> list[tuple[onnx_ir.Value, onnx_ir.TensorP
 
 if __name__ == "__main__":
     for name in SHIPPED:
-        export(load_network(name), locate(name).with_suffix(".onnx"), weights=False)
+        export_network(load_network(name), locate(name).with_suffix(".onnx"), weights=False)

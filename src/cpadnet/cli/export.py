@@ -1,0 +1,33 @@
+"""`cpadnet export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from cpadnet.cli.display import printable
+from cpadnet.errors import OutputError
+
+
+def export(
+    model: Annotated[str, Argument(metavar="MODEL", help="fast, cpadnet or a checkpoint file.")] = "fast",
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="By default MODEL.onnx, in this folder.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing file.")] = False,
+) -> None:
+    """Write a model as one ONNX file, which --model opens without PyTorch."""
+    from cpadnet.runtime import require_train_extra
+
+    output = output or Path(f"{Path(model).stem}.onnx")
+    if output.suffix.lower() != ".onnx":
+        raise OutputError(f"{output}: an ONNX model's name must end in .onnx")
+    if output.exists() and not overwrite:
+        raise OutputError(f"{output}: already exists; --overwrite replaces it")
+    require_train_extra("export", "torch", "onnxscript")
+
+    from cpadnet.nn import load_network
+    from cpadnet.training.export import export_network
+
+    export_network(load_network(model), output)
+    print(printable(str(output)))

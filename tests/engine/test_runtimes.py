@@ -1,0 +1,104 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+
+from cpadnet import Camera, Denoiser, ModelError, runtime
+from cpadnet.models import SHIPPED, locate, read_spec
+from cpadnet.models.spec import read_metadata
+from cpadnet.nn import save_network
+from cpadnet.runtime.cpu import CpuRunner
+
+SHOT = Camera(iso=3200, exposure_s=1 / 60, f_number=2.8, name="GP")
+LIBRARIES = ["openvino", "onnxruntime"]
+
+
+@pytest.mark.parametrize("model", SHIPPED)
+def test_the_shipped_graphs_match_pytorch(model, random_network, by_pytorch, picture, tmp_path):
+    """If this fails after a change to a network, run `python -m cpadnet.training.export`."""
+    network, pixels = random_network(read_spec(locate(model))), picture(32, 48, np.float32)
+    save_network(network, tmp_path / "random.safetensors")
+    expected = by_pytorch(network, pixels, SHOT)
+    assert np.abs(expected - by_pytorch(network, pixels, Camera())).max() > 1e-4
+    for library in filter(runtime.find_spec, LIBRARIES):
+        result = Denoiser(tmp_path / "random.safetensors", library, "fp32")(pixels, SHOT)
+        assert np.abs(result - expected).max() < 2e-5, library
+
+
+def test_half_precision_is_close_to_full(picture):
+    noisy, clean = picture(128, 128, np.float32), picture(128, 128, np.float32, noise=0)
+    errors = [np.mean((Denoiser("fast", "cpu", p)(noisy, SHOT) - clean) ** 2) for p in ("auto", "fp32")]
+    assert abs(10 * np.log10(errors[0] / errors[1])) < 0.03
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_runtime_starts_without_telemetry_pytorch_or_files(library, tmp_path):
+    if not runtime.find_spec(library):
+        pytest.skip(f"needs {library}")
+    script = f"""
+import os, sys, numpy
+switch = {{"openvino": "OPENVINO_TELEMETRY_OPTOUT", "onnxruntime": "ORT_DISABLE_TELEMETRY"}}["{library}"]
+seen = []
+class Witness:
+    def find_spec(self, name, *_):
+        if name.startswith("{library}."):
+            seen.append(os.environ.get(switch))
+sys.meta_path.insert(0, Witness())
+sys.addaudithook(lambda event, _: event.startswith("socket.") and seen.append(event))
+from cpadnet import Denoiser
+denoiser = Denoiser(device="{library}")
+assert "{library}" not in sys.modules
+denoiser(numpy.zeros((8, 8, 3), "uint8"))
+assert set(seen) == {{"1"}}, seen
+assert not {{"torch", "onnx", "pyvips", "openvino_telemetry"}} & set(sys.modules)
+"""
+    home = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path), "TMPDIR": str(tmp_path)}
+    inherited = {k: v for k, v in os.environ.items() if "TELEMETRY" not in k and not k.startswith("XDG_")}
+    subprocess.run([sys.executable, "-c", script], env=inherited | home, cwd=tmp_path, check=True)
+    assert not list(tmp_path.iterdir())
+
+
+def test_openvinos_converter_is_still_there_for_other_code():
+    pytest.importorskip("cpadnet.runtime.openvino")
+    from openvino import convert_model
+
+    assert callable(convert_model)
+
+
+def test_threads_caps_the_workers():
+    assert Denoiser(device="cpu", threads=1).prepare(np.zeros((1, 1, 3), np.uint8)).workers == 1
+
+
+def test_a_checkpoint_of_another_shape_runs_on_pytorch(
+    random_network, by_pytorch, picture, tmp_path, monkeypatch
+):
+    path, network = tmp_path / "narrow.safetensors", random_network(widths=(4, 8), blocks=(1, 1))
+    save_network(network, path)
+    pixels = picture(dtype=np.float32)
+    assert np.allclose(
+        Denoiser(path, "cpu", "fp32")(pixels, SHOT), by_pytorch(network, pixels, SHOT), atol=1e-5
+    )
+    with pytest.raises(ModelError, match="cpadnet export"):
+        Denoiser(path, "onnxruntime")
+    monkeypatch.setattr(runtime, "find_spec", lambda name: name in LIBRARIES or None)
+    with pytest.raises(ModelError, match=r"narrow.*cpadnet\[train\]"):
+        Denoiser(path)
+    assert isinstance(runtime.open_runner(locate("fast"), "auto", "auto", None), CpuRunner)
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("fault", ["missing", "nan"])
+def test_damaged_weights_are_named(checkpoint, picture, tmp_path, library, fault, capfd):
+    if not runtime.find_spec(library):
+        pytest.skip(f"needs {library}")
+    tensors = load_file(checkpoint)
+    bias = tensors.pop("head.bias")
+    if fault == "nan":
+        tensors["head.bias"] = bias * np.nan
+    save_file(tensors, tmp_path / "bad.safetensors", read_metadata(checkpoint))
+    with pytest.raises(ModelError, match=r"bad\.safetensors.*damaged$"):
+        Denoiser(tmp_path / "bad.safetensors", library)(picture())
+    assert not capfd.readouterr().err

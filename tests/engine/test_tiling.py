@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cpadnet import Camera, Denoiser
+from cpadnet.controls import Controls
+from cpadnet.runtime.tiling import grid
+
+
+@settings(max_examples=300)
+@given(
+    st.integers(1, 3000),
+    st.integers(1, 700),
+    st.integers(128, 900),
+    st.sampled_from([8, 16, 24, 32, 48]),
+    st.sampled_from([1, 8, 16]),
+)
+def test_cores_cover_the_picture_once_inside_aligned_windows(height, width, side, margin, multiple):
+    covered = np.zeros((height, width), np.uint8)
+    for tile in grid(height, width, side, margin, multiple):
+        covered[tile.core] += 1
+        for core, window, length in zip(tile.core, tile.window, (height, width), strict=True):
+            assert core.start < core.stop <= length
+            assert window.start % multiple == window.stop % multiple == 0
+            assert window.stop - window.start <= side
+            assert window.start <= max(core.start - margin, 0)
+            assert min(core.stop + margin, length) <= window.stop < length + multiple
+    assert (covered == 1).all()
+
+
+def test_side_zero_is_one_tile():
+    (tile,) = grid(4000, 6001, 0, 32, 16)
+    assert tile.core == (slice(0, 4000), slice(0, 6001))
+    assert tile.window == (slice(0, 4000), slice(0, 6016))
+
+
+@pytest.mark.parametrize("model", ["fast", "cpadnet"])
+def test_no_seam_shows(model, picture):
+    pixels, shot = picture(200, 300, np.float32, noise=0.15), Camera(iso=25600)
+    tiled = Denoiser(model, "cpu", tile=192)
+    whole = Denoiser(model, "cpu", tile=0)
+    assert len(tiled.prepare(pixels).tiles) > 2
+    assert np.mean((tiled(pixels, shot) - whole(pixels, shot)) ** 2) < 10 ** (-55 / 10)
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+@pytest.mark.parametrize("controls", [Controls(), Controls(strength=1.5, luma=0.3)])
+def test_in_place_gives_the_same_result(denoiser, picture, turns, controls):
+    pixels = np.rot90(picture(400, 500), turns)
+    expected = denoiser.denoise(pixels, None, controls)
+    assert denoiser.denoise(pixels, None, controls, in_place=True) is pixels
+    assert np.array_equal(pixels, expected)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("controls", [Controls(), Controls(strength=1.7, chroma=0.5, mask=np.eye(2, 3))])
+def test_a_tile_on_its_own_has_the_whole_pictures_pixels(denoiser, picture, dtype, controls):
+    pixels = picture(202, 303, dtype)
+    whole, job = denoiser.denoise(pixels, None, controls), denoiser.prepare(pixels)
+    for tile in job.tiles:
+        alone = controls.blend(pixels, tile.core, job.result(tile), job.result(tile, strong=True))
+        assert np.array_equal(alone, whole[tile.core])
