@@ -14,6 +14,7 @@ import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
 
 from cpadnet.errors import CpadnetError, SettingError
 from cpadnet.web import api
@@ -37,14 +38,14 @@ def create_app(darkroom: Darkroom, token: str) -> Guard:
         yield
         exports.cancel()
 
-    def explain(_request: Request, error: Exception) -> JSONResponse:
+    async def explain(_request: Request, error: Exception) -> JSONResponse:
         return JSONResponse({"detail": darkroom.library.shorten(str(error))}, 400)
 
     app = FastAPI(
         openapi_url=None,
         telemetry={"auto_configure": False},
         lifespan=lifespan,
-        exception_handlers={CpadnetError: explain, OSError: explain},
+        exception_handlers={CpadnetError: explain, OSError: explain, ClientDisconnect: explain},
     )
     app.get("/", response_class=HTMLResponse)(lambda: page)
     app.mount(f"/{token}/static", StaticFiles(directory=STATIC))
@@ -69,11 +70,13 @@ class Server(uvicorn.Server):
         token = secrets.token_urlsafe(24)
         self.address = f"http://127.0.0.1:{self.listener.getsockname()[1]}/?token={token}"
         app = create_app(darkroom, token)
-        super().__init__(
-            uvicorn.Config(
-                app, ws="none", log_level="error", proxy_headers=False, timeout_graceful_shutdown=2
-            )
-        )
+        super().__init__(uvicorn.Config(app, ws="none", log_level="error", proxy_headers=False))
 
     def run(self, sockets: list[socket.socket] | None = None) -> None:
         super().run(sockets or [self.listener])
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Hang up first, or Ctrl-C would wait for every tile that the page has asked for."""
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+        await super().shutdown(sockets)
