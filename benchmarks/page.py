@@ -92,6 +92,7 @@ def time_repaints(page, photo):
             for value in itertools.islice(itertools.cycle(values), ROUNDS)
         )
 
+    page.keyboard.press("s")  # no split, so that the result fills the viewer
     network(job.tiles[:4])
     whole = seconds(network, job.tiles)
     report("network alone, whole photo", whole)

@@ -40,27 +40,27 @@ def test_edits_survive_a_restart_and_never_touch_the_folder(serve, folder):
         return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.iterdir()}
 
     before, first = contents(), serve(folder)
-    assert first.json("PUT", f"photos/{first.ids()['a.jpg']}/edits", {"iso": 800, "strokes": [DAB]})
+    assert first.json("PUT", f"edits/{first.ids()['a.jpg']}", {"iso": 800, "strokes": [DAB]})
     second = serve(folder)
     a, b = second.json("GET", "library")["photos"]
     assert (a["edited"], b["edited"]) == (True, False)
     edits = second.json("GET", f"photos/{a['id']}")["edits"]
     assert (edits["iso"], edits["strokes"]) == (800, [DAB])
     assert contents() == before
-    assert second.json("PUT", f"photos/{a['id']}/edits", {}) is False
+    assert second.json("PUT", f"edits/{a['id']}", {}) is False
 
 
 @pytest.mark.parametrize("brushwork", [False, True])
 def test_apply_to_all_replaces_brushwork_only_if_asked(client, brushwork):
     b, theirs = client.ids()["b.png"], {**DAB, "radius": 0.3}
-    client.json("PUT", f"photos/{b}/edits", {"luma": 0.2, "strokes": [theirs]})
+    client.json("PUT", f"edits/{b}", {"luma": 0.2, "strokes": [theirs]})
     client.json("PUT", "edits", {"edits": {"strength": 0.5, "strokes": [DAB]}, "brushwork": brushwork})
     edits = client.json("GET", f"photos/{b}")["edits"]
     assert (edits["strength"], edits["luma"], edits["strokes"]) == (0.5, 1, [DAB if brushwork else theirs])
 
 
 def test_values_out_of_range_are_refused(client):
-    path = f"photos/{client.ids()['a.jpg']}/edits"
+    path = f"edits/{client.ids()['a.jpg']}"
     for edits in ({"iso": 0}, {"strength": 3}, {"colour": 1}, {"strokes": [{**DAB, "points": []}]}):
         assert client.put(path, json=edits).status_code == 422, edits
 

@@ -29,7 +29,7 @@ def statuses(results):
 
 def test_each_photo_has_its_own_settings_and_its_own_errors(client, folder):
     (folder / "c.jpg").write_bytes(b"")
-    client.json("PUT", f"photos/{client.ids()['a.jpg']}/edits", {"strength": 0.5})
+    client.json("PUT", f"edits/{client.ids()['a.jpg']}", {"strength": 0.5})
     results = client.export()
     assert statuses(results) == ["failed", "denoised", "denoised"]
     assert results[0]["text"].startswith("c.jpg: ")
@@ -48,7 +48,7 @@ def test_only_earlier_exports_are_replaced_and_only_on_request(client, folder, m
     assert "--overwrite" not in client.json("POST", f"photos/{b}/command", {"overwrite": True})
 
     client.export(a)
-    client.json("PUT", f"photos/{a}/edits", {"strength": 0.5})
+    client.json("PUT", f"edits/{a}", {"strength": 0.5})
     assert "Replace earlier exports" in client.export(a)[0]["text"]
     assert client.json("POST", f"photos/{a}/command", {"overwrite": True}).endswith("--overwrite")
     assert statuses(client.export(a, overwrite=True)) == ["denoised"]
@@ -90,7 +90,7 @@ def test_the_command_makes_the_same_file(client, folder, shell, name, options):
     (folder / "b.png").unlink()
     source = (folder / "a.jpg").rename(folder / name)
     (photo,) = client.ids().values()
-    client.json("PUT", f"photos/{photo}/edits", EDITS)
+    client.json("PUT", f"edits/{photo}", EDITS)
     command = client.json("POST", f"photos/{photo}/command", options)
     assert command.isprintable()
     assert statuses(client.export(photo, **options)) == ["denoised"]

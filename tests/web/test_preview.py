@@ -57,7 +57,7 @@ def tall(client, folder, make_photo):
 
 @pytest.mark.parametrize("edits", [{}, {"iso": 12800, "luma": 0.5, "strength": 0.9, "strokes": STROKES}])
 def test_the_preview_is_the_export(client, folder, tall, edits):
-    client.json("PUT", f"photos/{tall}/edits", edits)
+    client.json("PUT", f"edits/{tall}", edits)
     client.export(tall, format="png")
     exported = read_photo(folder / "tall_denoised.png").pixels
     assert exported.shape == (1301, 203, 3)

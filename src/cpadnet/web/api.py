@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+from collections import deque
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -72,6 +74,7 @@ def library_routes(darkroom: Darkroom) -> APIRouter:
         ]
         return {
             "folder": library.folder and readable(str(library.folder)),
+            "writable": library.folder is not None and os.access(library.folder, os.W_OK),
             "photos": listing(library.scan()),
             "models": models,
             "formats": list(FORMATS),
@@ -88,9 +91,10 @@ def library_routes(darkroom: Darkroom) -> APIRouter:
         facts = {name: getattr(info, name) for name in ("width", "height", "bit_depth", "format")}
         return {**facts, "camera": asdict(info.camera), "edits": store.load(entry.id)}
 
-    @router.put("/photos/{photo_id}/edits")
-    def save(entry: Annotated[Entry, Depends(library.find)], edits: Edits) -> bool:
-        return store.save(entry.id, edits)
+    @router.put("/edits/{photo_id}")
+    def save(photo_id: Annotated[str, InPath(pattern="^[0-9a-f]+$")], edits: Edits) -> bool:
+        """Also for a photo that is out of reach just now, as on a card that has been pulled."""
+        return store.save(photo_id, edits)
 
     @router.put("/edits")
     def apply_to_all(asked: Broadcast) -> list[str]:
@@ -108,6 +112,8 @@ def library_routes(darkroom: Darkroom) -> APIRouter:
 def preview_routes(darkroom: Darkroom) -> APIRouter:
     router, find, previews = APIRouter(), darkroom.library.find, Previews()
     decoding, thumbnailing = asyncio.Semaphore(1), asyncio.Semaphore(2)
+    # Shared by requests and no larger than the network can use, so a tile waits where it can be cancelled.
+    pools = cache(lambda _original, workers: ThreadPoolExecutor(workers))
 
     def preview_of(entry: Entry, edits: Edits, reduction: int = 1) -> Preview:
         return previews.open(
@@ -138,7 +144,8 @@ def preview_routes(darkroom: Darkroom) -> APIRouter:
         if max(asked.tiles, default=0) >= len(preview.job.tiles):
             raise HTTPException(409, "The photo has changed on disk. Reload the page.")
         render = preview.before if asked.original else preview.after
-        return StreamingResponse(_stream(render, asked.tiles), media_type="application/octet-stream")
+        pool = pools(asked.original, preview.job.workers)
+        return StreamingResponse(_stream(pool, render, asked.tiles), media_type="application/octet-stream")
 
     return router
 
@@ -179,12 +186,12 @@ async def _in_turn(turns: asyncio.Semaphore, request: Request, work: Callable[[]
         return await run_in_threadpool(work)
 
 
-async def _stream(render: Callable[[int], bytes], tiles: list[int]) -> AsyncIterator[bytes]:
+async def _stream(pool: Executor, render: Callable[[int], bytes], tiles: list[int]) -> AsyncIterator[bytes]:
     """When the page drops the request, the server cancels this, and with it each tile not yet begun."""
-    pool = ThreadPoolExecutor(os.cpu_count())
+    waiting = deque(pool.submit(render, index) for index in tiles)
     try:
-        waiting = [pool.submit(render, index) for index in tiles]
         while waiting:
-            yield await asyncio.wrap_future(waiting.pop(0))
+            yield await asyncio.wrap_future(waiting.popleft())
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for tile in waiting:
+            tile.cancel()

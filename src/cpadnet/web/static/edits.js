@@ -5,23 +5,27 @@ import { $, counted } from "./dom.js";
 import { toast } from "./notices.js";
 import { state, update } from "./state.js";
 
+const DRAG_SAVE_MS = 500;
+
 const unsaved = new Map();
 let saving = Promise.resolve();
+let timer = 0;
 
-/** Changes settings. While a control is still being dragged, `save` is false. */
-export function edit(changes, save = true) {
+/** Changes settings. While a control is still being dragged, `final` is false, and saving waits for a pause. */
+export function edit(changes, final = true) {
   if (!state.edits) return;
   update({ edits: { ...state.edits, ...changes } });
-  if (!save) return;
   unsaved.set(state.photo, state.edits);
-  saved().catch(toast);
+  clearTimeout(timer);
+  if (final) saved().catch(toast);
+  else timer = setTimeout(saved, DRAG_SAVE_MS);
 }
 
 /** Resolves once the server has every change. They go in order, and one that failed is tried again. */
 export function saved() {
   saving = saving.catch(() => {}).then(async () => {
     for (const [photo, edits] of [...unsaved]) {
-      photo.edited = await call("PUT", `photos/${photo.id}/edits`, edits);
+      photo.edited = await call("PUT", `edits/${photo.id}`, edits);
       if (unsaved.get(photo) === edits) unsaved.delete(photo);
       update({ photos: state.photos });
     }

@@ -24,12 +24,12 @@ function options() {
 }
 
 function restoreOptions() {
-  const { formats, folder } = state.library;
+  const { formats, writable } = state.library;
   $("format").append(...formats.map((name) => new Option(name.toUpperCase(), name)));
   for (const [name, value] of Object.entries(JSON.parse(sessionStorage.getItem("export")) ?? {})) {
     form.elements[name][typeof value === "boolean" ? "checked" : "value"] = value ?? "";
   }
-  if (!folder) Object.assign($("place"), { value: "download", disabled: true });
+  if (!writable) Object.assign($("place"), { value: "download", disabled: true });
 }
 
 function showButtons() {

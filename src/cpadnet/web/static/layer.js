@@ -29,6 +29,7 @@ export class Layer {
   #tiles = new Map(); // by number, least recently renewed first
   #wanted = { stamps: new Map() };
   #flight = null;
+  #completed = 0; // when no tile was last missing
 
   constructor(changed, failed) {
     Object.assign(this, { changed, failed });
@@ -36,9 +37,9 @@ export class Layer {
 
   get = (index) => this.#tiles.get(index)?.bitmap;
 
-  /** The wanted tiles that are absent or outdated, those that have waited longest first. */
+  /** The wanted tiles that are absent or outdated, in the order wanted, but any that a drag has starved first. */
   missing() {
-    const renewed = (index) => this.#tiles.get(index)?.round ?? 0;
+    const renewed = (index) => Math.max(this.#tiles.get(index)?.round ?? 0, this.#completed);
     return [...this.#wanted.stamps]
       .filter(([index, stamp]) => this.#tiles.get(index)?.stamp !== stamp)
       .map(([index]) => index)
@@ -60,7 +61,7 @@ export class Layer {
 
   async #fetch() {
     const tiles = this.missing();
-    if (!tiles.length) return;
+    if (!tiles.length) return void (this.#completed = performance.now());
     const { photo, grid, edits, original, reduction, stamps } = this.#wanted;
     const began = performance.now();
     const flight = (this.#flight = Object.assign(new AbortController(), { stamps, began, pending: [...tiles] }));
@@ -74,7 +75,7 @@ export class Layer {
         flight.signal.throwIfAborted();
         const index = flight.pending.shift();
         this.#keep(index, { bitmap, stamp: stamps.get(index), round: began });
-        this.changed(index);
+        this.changed(index, this.missing());
       }
     } catch (error) {
       if (!flight.signal.aborted) return this.failed(error);

@@ -8,6 +8,7 @@ import { state, update, watch } from "./state.js";
 
 const BACKDROP_SIZE = 1280;
 
+const inError = () => $("stage").dataset.state === "error";
 let opening = new AbortController();
 
 /** Runs `work` in place of any earlier opening, whose requests are dropped. */
@@ -25,7 +26,7 @@ async function open(work) {
 }
 
 export function select(photo) {
-  if (!photo || photo === state.photo) return;
+  if (!photo || (photo === state.photo && !inError())) return;
   history.replaceState(null, "", `${location.href.split("#")[0]}#${photo.id}`);
   state.backdrop?.removeAttribute("src");
   update({ photo, info: null, edits: null, grid: null, backdrop: null });
@@ -43,7 +44,7 @@ export const step = (by) => select(state.photos[state.photos.indexOf(state.photo
 // Each model has its own tile grid. And after an error, any change may be the one that mends it.
 let model;
 watch("edits", () => {
-  const stale = model && state.edits && (model !== state.edits.model || $("stage").dataset.state === "error");
+  const stale = model && state.edits && (model !== state.edits.model || inError());
   model = state.edits?.model;
   if (stale) open(() => update({ grid: null }));
 });

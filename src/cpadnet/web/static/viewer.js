@@ -44,15 +44,23 @@ function showProgress() {
   $("picture").ariaBusy = !state.grid || left + before.missing().length > 0;
 }
 
+/** Where the result begins, from the left of the viewer. */
+const splitAt = () => (state.splitting ? Math.round(state.split * view.width) : 0);
+
+function behindSplit(index) {
+  const [left, , width] = onScreen(state.grid[index]);
+  return left + width <= splitAt();
+}
+
 function draw() {
   clearTimeout(fill);
   frame = fill = 0;
-  const { info, backdrop, original, splitting, split } = state;
+  const { info, backdrop, original } = state;
   context.fillStyle = "#141414";
   context.fillRect(0, 0, view.width, view.height);
   const covered = state.grid && visible.every(before.get);
   if (backdrop?.naturalWidth && !covered) paint(backdrop, [0, 0, info.width, info.height]);
-  const edge = original ? view.width : splitting ? Math.round(split * view.width) : 0;
+  const edge = original ? view.width : splitAt();
   paintBetween(0, edge, [before]);
   paintBetween(edge, view.width, [after, before]);
   showProgress();
@@ -62,9 +70,10 @@ function redraw() {
   frame ||= requestAnimationFrame(draw);
 }
 
-function arrived() {
-  if (this.missing().length) fill ||= setTimeout(redraw, FILL_INTERVAL_MS);
-  else redraw();
+function arrived(index, missing) {
+  const complete = behindSplit(index) ? !missing.length : missing.every(behindSplit);
+  if (complete) redraw();
+  else fill ||= setTimeout(redraw, FILL_INTERVAL_MS);
 }
 
 function requestTiles() {
@@ -72,7 +81,7 @@ function requestTiles() {
   const { strokes, ...settings } = edits ?? {};
   const shared = { photo, grid, edits, reduction: reduction() };
   const stamps = (of) => new Map(visible.map((index) => [index, JSON.stringify([shared.reduction, of(index)])]));
-  visible = visibleTiles();
+  visible = visibleTiles().sort((a, b) => behindSplit(a) - behindSplit(b));
   before.want({ ...shared, original: true, stamps: stamps(() => null) });
   after.want({ ...shared, original: false, stamps: stamps((index) => [settings, strokesOver(grid[index])]) });
   showProgress();
