@@ -10,9 +10,10 @@ from cpadnet.photo import ifd
 from cpadnet.photo.tags import LOCK, Tags
 
 LABEL = b"Exif\0\0"
-LONGEST_IN_JPEG = 65527
+_LONGEST_IN_JPEG = 65527
+_LONGEST_TAG = 1 << 18  # some makers keep the sensor data itself in their notes
 EMBEDDED_JPEG = re.compile(rb"\xff\xd8\xff[\xc0\xc4\xdb\xdd\xe0-\xef\xfe][\0-\x20].*?\xff\xd9", re.DOTALL)
-_ORIENTATION = 274
+_STANDARD = ("Image", "Photo", "GPSInfo", "Iop")
 
 # In a TIFF or RAW file's first directory, only these tags describe the picture.
 _DESCRIPTIVE = re.compile(
@@ -20,11 +21,10 @@ _DESCRIPTIVE = re.compile(
     r"|HostComputer|Rating.*|XP.*|[XY]Resolution|ResolutionUnit|ImageID|PrintImageMatching|CameraSerialNumber"
     r"|LensInfo|TimeZoneOffset|ImageNumber|ImageHistory|Exposure.*|FNumber|ISOSpeedRatings|Flash|FocalLength"
     r"|\w*ApertureValue|ShutterSpeedValue|BrightnessValue|MeteringMode|LightSource|SubjectDistance|Orientation"
-    r"|ProcessingSoftware|UniqueCameraModel|ExifTag|GPSTag|0x(830e|8482|85d8|87af|87b[01]))"  # the last are GeoTIFF
+    r"|ProcessingSoftware|UniqueCameraModel|ExifTag|GPSTag"
+    r"|0x(830e|8482|85d8|87af|87b[01]))"  # GeoTIFF
 )
-_STORAGE = re.compile(
-    r"Exif\.(Image\d*|SubImage\d+|SubThumb\d+|Thumbnail|PanasonicRaw|MpfInfo|Fujifilm\.0xf0|Canon\.0x40(02|05))"
-)
+_STORAGE = re.compile(r"Exif\.(Image\d*|SubImage\d+|SubThumb\d+|Thumbnail|PanasonicRaw|MpfInfo)\.")
 _PREVIEW = re.compile(
     r"Exif\.(\w+Preview\.\w+|\w+\.(Preview(Image)?(Start|Length|Offset|Valid)?|Thumbnail(Image|Offset|Length)?))"
 )
@@ -33,15 +33,18 @@ _PREVIEW = re.compile(
 def carry(tags: Tags, changes: dict[str, int], *, kind: str, lost: list[str]) -> bytes:
     """`changes` gives new values for those one-number tags, by name, that the input has."""
     with LOCK:
+        block = b""
         with suppress(struct.error):  # a block cut short, from which Exiv2 may yet have read something
             block = tags.block and _patched(tags, changes, for_tiff=kind == "tiff")
-            if block and (kind != "jpeg" or len(block) <= LONGEST_IN_JPEG):
-                return block
-        return _rebuilt(tags, changes, lost)
+        if not block or (kind == "jpeg" and len(block) > _LONGEST_IN_JPEG):
+            block = _rebuilt(tags, changes, lost, for_jpeg=kind == "jpeg")
+    return EMBEDDED_JPEG.sub(lambda preview: bytes(len(preview[0])), block)
 
 
-def only_orientation(orientation: int) -> bytes:
-    return b"II*\0" + struct.pack("<IHHHIII", 8, 1, _ORIENTATION, ifd.SHORT, 1, orientation, 0)
+def only_orientation(orientation: int, order: str = "<") -> bytes:
+    directory = ifd.Directory(ifd.empty(order))
+    directory.set(274, ifd.SHORT, [orientation])
+    return directory.appended_to(ifd.empty(order))
 
 
 def _patched(tags: Tags, changes: dict[str, int], *, for_tiff: bool) -> bytes:
@@ -55,39 +58,43 @@ def _patched(tags: Tags, changes: dict[str, int], *, for_tiff: bool) -> bytes:
         if value is not None and datum.count() == 1:
             block = ifd.replace_number(block, tag, datum.toInt64() % 2**32, value)
     first = ifd.Directory(block)
-    link = bytes(4)  # to the thumbnail's directory
-    block = block[: first.link] + link + block[first.link + 4 :]
-    block = EMBEDDED_JPEG.sub(lambda preview: bytes(len(preview[0])), block)
+    block = block[: first.link] + bytes(4) + block[first.link + 4 :]  # cuts off the thumbnail's directory
     if not for_tiff:
         return block
     first.entries = {tag: entry for tag, entry in first.entries.items() if tag not in unwanted}
-    tail, pointer = first.serialise(len(block))
-    return block[:4] + pointer + block[8:] + tail
+    return first.appended_to(block)
 
 
-def _rebuilt(tags: Tags, changes: dict[str, int], lost: list[str]) -> bytes:
-    exif = exiv2.ExifData()
-    for datum in tags.exif:
-        key = datum.key()
-        if _DESCRIPTIVE.fullmatch(key) or not (_STORAGE.match(key) or _PREVIEW.fullmatch(key)):
-            exif.add(datum)
-    for key, value in changes.items():
-        if exif.findKey(exiv2.ExifKey(key)) != exif.end():
-            exif[key] = exiv2.UShortValue(value) if value < 2**16 else exiv2.ULongValue(value)
-    for attempt, groups in (("maker notes", ("Image", "Photo", "GPSInfo", "Iop")), ("EXIF", ())):
-        with suppress(exiv2.Exiv2Error):  # too long for one JPEG segment, even without its large unknown tags
-            return _serialise(exif)
-        lost.append(attempt)
-        standard = exiv2.ExifData()
-        for datum in exif:
-            if datum.groupName() in groups and datum.tagName() != "MakerNote":
-                standard.add(datum)
-        exif = standard
+def _rebuilt(tags: Tags, changes: dict[str, int], lost: list[str], *, for_jpeg: bool) -> bytes:
+    wanted = [
+        datum
+        for datum in tags.exif
+        if _DESCRIPTIVE.fullmatch(key := datum.key())
+        or not (_STORAGE.match(key) or _PREVIEW.fullmatch(key) or datum.size() > _LONGEST_TAG)
+    ]
+    standard = [
+        datum for datum in wanted if datum.groupName() in _STANDARD and datum.tagName() != "MakerNote"
+    ]
+    for data, part in ((wanted, "maker notes"), (standard, "EXIF")):
+        with suppress(exiv2.Exiv2Error):  # too long for a JPEG, even without its large unknown tags
+            return _serialise(data, changes, tags.big_endian, for_jpeg) if data else b""
+        lost.append(part)
     return b""
 
 
-def _serialise(exif: exiv2.ExifData) -> bytes:
-    holder = exiv2.ImageFactory.create(exiv2.ImageType.exv)  # a JPEG's segments, without a picture
-    holder.setExifData(exif)
+def _serialise(
+    data: list[exiv2.Exifdatum], changes: dict[str, int], big_endian: bool, for_jpeg: bool
+) -> bytes:
+    """Exiv2 writes EXIF only into a file, so it gets one that has no picture."""
+    empty = only_orientation(1, ">" if big_endian else "<")
+    holder = exiv2.ImageFactory.create(exiv2.ImageType.exv) if for_jpeg else exiv2.ImageFactory.open(empty)
+    holder.setByteOrder(exiv2.ByteOrder.bigEndian if big_endian else exiv2.ByteOrder.littleEndian)
+    exif = holder.exifData()
+    for datum in data:
+        if (value := changes.get(datum.key())) is None:
+            exif.add(datum)
+        else:
+            exif[datum.key()] = exiv2.UShortValue(value) if value < 2**16 else exiv2.ULongValue(value)
     holder.writeMetadata()
-    return bytes(holder.data()).partition(b"Exif\0\0")[2][:-2]
+    file = bytes(holder.data())
+    return file.partition(LABEL)[2][:-2] if for_jpeg else file

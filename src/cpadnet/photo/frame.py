@@ -23,7 +23,8 @@ class Frame:
     cicp: tuple[int, int] | None = None  # ITU-T H.273 primaries and transfer, as HEIF and PNG declare them
     implied_icc: bytes | None = None  # stands for colour that the file declares without a profile
     dpi: tuple[float, float] | None = None
-    resources: bytes = b""  # Photoshop's
+    iptc: bytes = b""
+    resources: bytes = b""  # Photoshop's, less the IPTC
     extended_xmp: bytes = b""
     gain_maps: tuple[bytes, ...] = ()  # each a JPEG file, laid out as the samples are
     coding: Any = None  # a codec's note to itself, for writing the same format again

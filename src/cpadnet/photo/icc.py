@@ -34,7 +34,7 @@ def gamma_curve(gamma: float) -> bytes:
 
 
 def is_linear(profile: bytes) -> bool:
-    """Whether half of full scale is about half the light."""
+    """Whether the samples are in proportion to light, or nearly."""
     try:
         tags = _read(profile)
         curve = tags.get(b"gTRC") or tags[b"kTRC"]
@@ -45,7 +45,8 @@ def is_linear(profile: bytes) -> bool:
         return False
     if len(table) < 2:
         return not len(table) or abs(table[0] / 256 - 1) < 0.2
-    return bool(np.interp(0.5, np.linspace(0, 1, len(table)), table) / 65535 > 0.43)
+    probes = np.array([0.25, 0.5])
+    return np.allclose(np.interp(probes, np.linspace(0, 1, len(table)), table) / 65535, probes, rtol=0.2)
 
 
 def with_curve(profile: bytes | None, name: str, curve: bytes, *, grey: bool) -> bytes:
@@ -64,7 +65,7 @@ def grey_as_rgb(profile: bytes) -> bytes | None:
 
 
 def from_cicp(cicp: tuple[int, int], *, grey: bool) -> bytes | None:
-    """None for sRGB. An HDR profile names its transfer for software that knows HDR, and tone-maps for the rest."""
+    """None for sRGB. An HDR profile names its transfer, and tone-maps for software that ignores that."""
     primaries, transfer = cicp
     name, points = _CICP_PRIMARIES.get(primaries, ("sRGB", SRGB))
     if transfer in HDR_TRANSFERS:

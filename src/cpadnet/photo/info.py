@@ -17,7 +17,6 @@ from cpadnet.photo.tags import NAMESPACE, Tags
 from cpadnet.photo.vips import Data
 
 RECORD_VERSION = 1
-_SENSOR_DATA = ("32803", "34892")  # TIFF's photometric interpretations for a mosaic and for linear raw
 
 
 @dataclass(frozen=True)
@@ -84,10 +83,7 @@ def read_header(data: Data, source: Source) -> Header:
 
 
 def _holds_raw(tags: Tags, named_raw: bool) -> bool:
-    groups = ("Image", "SubImage1", "SubImage2", "SubImage3")
-    if tags.text("Exif.Image.DNGVersion") or any(
-        tags.text(f"Exif.{group}.PhotometricInterpretation") in _SENSOR_DATA for group in groups
-    ):
+    if tags.has("Exif.Image.DNGVersion") or tags.sensor_directories():
         return True
     return named_raw and bool(tags.text("Exif.Image.Make") or tags.damaged) and not _record(tags.packet)
 

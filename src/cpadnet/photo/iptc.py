@@ -4,20 +4,22 @@ import struct
 
 import exiv2
 
-from cpadnet.photo.tags import LOCK, Tags, value_bytes
+from cpadnet.photo import segments
+from cpadnet.photo.tags import LOCK, Tags
 
 _IPTC = 0x0404
 # Thumbnails, and second copies of the profile, EXIF and XMP.
-_STALE = (_IPTC, 0x0409, 0x040C, 0x040F, 0x0422, 0x0423, 0x0424)
+_STALE = (0x0409, 0x040C, 0x040F, 0x0422, 0x0423, 0x0424)
 
 
 def records(tags: Tags) -> bytes:
-    result = b""
+    """What Exiv2 read, for files whose codec does not hand the records over as they are."""
     with LOCK:
-        for datum in tags.iptc:
-            if len(value := value_bytes(datum)) < 2**15:
-                result += struct.pack(">3BH", 0x1C, datum.record(), datum.tag(), len(value)) + value
-    return result
+        holder = exiv2.ImageFactory.create(exiv2.ImageType.exv)  # a JPEG's segments, without a picture
+        holder.setIptcData(tags.iptc)
+        holder.writeMetadata()
+        found = [segment for segment, _ in segments.read(bytes(holder.data())[5:])]
+    return split(segments.joined(found, segments.PHOTOSHOP))[0]
 
 
 def as_xmp(tags: Tags) -> bytes:
@@ -33,14 +35,16 @@ def resource(iptc: bytes) -> bytes:
     return iptc and struct.pack(">4sHHI", b"8BIM", _IPTC, 0, len(iptc)) + iptc + bytes(len(iptc) % 2)
 
 
-def other_resources(resources: bytes) -> bytes:
-    """Paths, guides, print settings and the like."""
-    kept, start = b"", 0
+def split(resources: bytes) -> tuple[bytes, bytes]:
+    """The IPTC records, and the other resources worth keeping: paths, guides, print settings and the like."""
+    iptc, others, start = b"", b"", 0
     while resources.startswith(b"8BIM", start) and start + 12 <= len(resources):
-        named = start + 6 + (resources[start + 6] + 2 & ~1)
-        size = int.from_bytes(resources[named : named + 4])
-        end = named + 4 + size + size % 2
-        if int.from_bytes(resources[start + 4 : start + 6]) not in _STALE and end <= len(resources) + 1:
-            kept += resources[start:end].ljust(end - start, b"\0")
-        start = end
-    return kept
+        kind = int.from_bytes(resources[start + 4 : start + 6])
+        body = start + 10 + (resources[start + 6] + 2 & ~1)  # after a name of even length and the size
+        end = body + int.from_bytes(resources[body - 4 : body])
+        if kind == _IPTC:
+            iptc += resources[body:end]
+        elif kind not in _STALE and end <= len(resources):
+            others += resources[start:end] + bytes(end % 2)
+        start = end + end % 2
+    return iptc, others

@@ -57,13 +57,14 @@ def pack(
         packets.exif = exif.only_orientation(orientation) if orientation != 1 else b""
     else:
         packets.exif = exif.carry(tags, _changes(header, frame, kind, orientation), kind=kind, lost=lost)
-        packets.resources = iptc.other_resources(frame.resources)
+        packets.resources = frame.resources
+        records = frame.iptc or iptc.records(tags)
         if FORMATS[kind].iptc:
-            packets.iptc = iptc.records(tags)
-        elif iptc.records(tags):
+            packets.iptc = records
+        elif records:
             packets.xmp.merge(Xmp(iptc.as_xmp(tags)))
         if tags.damaged:
-            lost.append("damaged metadata")
+            lost.append("unreadable metadata")
     if record is not None:
         text = json.dumps(_public(record, strip), sort_keys=True, separators=(",", ":"))
         packets.xmp.add("cpadnet", NAMESPACE, {"Version": str(RECORD_VERSION), "Record": text})
@@ -76,7 +77,7 @@ def _carried_xmp(header: Header, frame: Frame, kind: str, lost: list[str]) -> Xm
         try:
             xmp.merge(Xmp(packet))
         except (ExpatError, ValueError):
-            lost.append("damaged metadata")
+            lost.append("unreadable metadata")
     lost += [name for pattern, name in _OTHER_PICTURES.items() if xmp.remove(pattern)]
     xmp.remove(_STALE)
     if frame.gain_maps and kind == "jpeg":

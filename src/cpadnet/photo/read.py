@@ -18,7 +18,8 @@ from cpadnet.photo.tone import Curve, find_curve, to_network
 class Photo:
     """`pixels` is H x W x 3 of uint8 or uint16, gamma-encoded and as displayed. It may be a view.
 
-    A result may be written over it, unless it is read-only because `encode_photo` still needs it. The other fields are what `encode_photo` needs to put everything else back.
+    A result may be written over it, unless it is read-only because `encode_photo` still needs it.
+    The other fields are what `encode_photo` needs to put everything else back.
     """
 
     pixels: np.ndarray
@@ -44,7 +45,7 @@ def read_photo(source: Source, *, max_pixels: int = MAX_PIXELS) -> Photo:
         linear = icc.build("Linear sRGB", icc.SRGB, icc.gamma_curve(1), grey=frame.colours == 1)
         frame = replace(frame, implied_icc=linear)
     pixels = upright(to_network(frame, curve), header.orientation)
-    if curve or frame.samples.shape[2] != 3:
+    if curve or frame.colours != 3:
         pixels.flags.writeable = False
     header = replace(header, info=replace(header.info, height=pixels.shape[0], width=pixels.shape[1]))
     return Photo(pixels, name_of(source), header, frame, curve)
@@ -59,12 +60,10 @@ def describe_colour(frame: Frame, tags: Tags) -> Frame:
     """Give a profile to colour that is declared by code points, or by EXIF alone as cameras do."""
     if frame.profile:
         return frame
-    if frame.cicp:
-        return replace(frame, implied_icc=icc.from_cicp(frame.cicp, grey=frame.colours == 1))
-    space = tags.text("Exif.Photo.ColorSpace")
-    if frame.colours == 3 and (
-        space == "2" or (space != "1" and tags.text("Exif.Iop.InteroperabilityIndex") == "R03")
-    ):
-        curve = icc.gamma_curve(563 / 256)
-        return replace(frame, implied_icc=icc.build("Compatible with Adobe RGB (1998)", icc.ADOBE_RGB, curve))
+    if frame.cicp and (implied := icc.from_cicp(frame.cicp, grey=frame.colours == 1)):
+        return replace(frame, implied_icc=implied)
+    space, index = tags.text("Exif.Photo.ColorSpace"), tags.text("Exif.Iop.InteroperabilityIndex")
+    if frame.colours == 3 and (space == "2" or (space != "1" and index == "R03")):
+        adobe = icc.build("Compatible with Adobe RGB (1998)", icc.ADOBE_RGB, icc.gamma_curve(563 / 256))
+        return replace(frame, cicp=None, implied_icc=adobe)
     return frame

@@ -43,6 +43,12 @@ def joined(segments: Iterable[Segment], label: bytes, skip: int = 0) -> bytes:
     return b"".join(body[skip:] for body in sorted(bodies, key=lambda body: body[:skip]))
 
 
+def extended_xmp(segments: list[Segment]) -> bytes:
+    """The rest of an XMP packet that one segment could not hold."""
+    named = re.search(rb"HasExtendedXMP\W+(\w{32})", joined(segments, XMP))
+    return joined(segments, MORE_XMP + named[1], 8) if named else b""
+
+
 def for_icc(profile: bytes) -> list[Segment]:
     parts = _parts(profile)
     return [Segment(APP2, ICC + bytes((n, len(parts))) + part) for n, part in enumerate(parts.values(), 1)]

@@ -39,7 +39,9 @@ def opened(source: Source) -> Iterator[Data]:
     except Exception as error:  # five C libraries and their bindings each fail in their own types
         if isinstance(error, OSError) and error.strerror:
             raise PhotoError(f"{name}: cannot be read: {error.strerror}") from error
-        raise PhotoError(f"{name}: the file is truncated or damaged ({cause(error)})") from error
+        raise PhotoError(
+            f"{name}: is truncated, damaged or of an unsupported kind ({cause(error)})"
+        ) from error
 
 
 def cause(error: Exception) -> str:

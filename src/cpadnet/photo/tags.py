@@ -1,7 +1,7 @@
 """A file's EXIF, XMP and IPTC, read by Exiv2."""
 
-import io
 import re
+import struct
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,10 +9,11 @@ from typing import Any
 
 import exiv2
 
+from cpadnet.photo import ifd
 from cpadnet.photo.vips import Data
 
 NAMESPACE = "urn:cpadnet:xmp:1/"
-_ERRORS = (exiv2.Exiv2Error, ValueError, OverflowError, RuntimeError)
+_ERRORS = (exiv2.Exiv2Error, ValueError, OverflowError, RuntimeError, TypeError, struct.error)
 
 # Exiv2 and its XMP toolkit keep unguarded global tables. Hold this around every call into them.
 LOCK = threading.RLock()
@@ -30,10 +31,11 @@ class Tags:
         self.block = b""  # the EXIF as it is in the file, if it is in one piece
         self.packet = b""  # the XMP, likewise
         self.size = (0, 0)
-        self.damaged = False
+        self.big_endian = self.damaged = False
         with LOCK:
             try:
-                self._read(_big_tiff_tags(data) if kind == "tiff" and b"+" in data[2:4] else data)
+                self._read(ifd.from_big_tiff(data) if kind == "tiff" and b"+" in data[2:4] else data)
+                self._adopt_converted_notes()
             except _ERRORS:
                 self.damaged = True
 
@@ -47,11 +49,31 @@ class Tags:
             holder.setXmpData(image.xmpData())
             holder.setIptcData(image.iptcData())
             self.exif, self.xmp, self.iptc = holder.exifData(), holder.xmpData(), holder.iptcData()
+            self.big_endian = image.byteOrder() == exiv2.ByteOrder.bigEndian
             self.size = (image.pixelWidth(), image.pixelHeight())
             image.writeXmpFromPacket(True)
             self.packet = self.binary("Exif.Image.XMLPacket") or image.xmpPacket().encode(
                 errors="surrogateescape"
             )
+
+    def _adopt_converted_notes(self) -> None:
+        """Adobe's DNG converter keeps the camera's maker note in a private tag, with its old offset."""
+        private = self.binary("Exif.Image.DNGPrivateData")
+        if not private.startswith(b"Adobe\0MakN"):
+            return
+        size, mark, offset = struct.unpack_from(">I2sI", private, 10)
+        order, note = "<" if mark == b"II" else ">", private[20 : 14 + size]
+        camera = ifd.empty(order).ljust(min(offset, 1 << 24), b"\0") + note
+        directory = ifd.Directory(camera)
+        for tag, key in ((0x010F, "Exif.Image.Make"), (0x0110, "Exif.Image.Model")):
+            directory.set(tag, ifd.ASCII, (self.text(key) or "").encode(errors="replace") + b"\0")
+        directory.set(0x8769, ifd.LONG, [len(camera)])  # to an EXIF directory that holds only the note
+        camera += struct.pack(order + "HHHIII", 1, 0x927C, ifd.UNDEFINED, len(note), offset, 0)
+        original = Tags(directory.appended_to(camera), "tiff")
+        self.big_endian = original.big_endian
+        for datum in original.exif:
+            if not self.has(datum.key()):
+                self.exif.add(datum)
 
     def keep_originals(self, block: bytes, packet: bytes) -> None:
         """Take the EXIF and XMP that the picture's own decoder found, which Exiv2 may have missed."""
@@ -68,7 +90,8 @@ class Tags:
 
     def binary(self, key: str) -> bytes:
         with LOCK:
-            return value_bytes(self.exif[key]) if self.has(key) else b""
+            value = self.exif[key].value() if self.has(key) else None
+            return bytes(value.data()) if isinstance(value, exiv2.DataValue) else b""
 
     def text(self, *keys: str) -> str | None:
         """The first of these keys to have a value, such as `Exif.Image.Model` or `Xmp.tiff.Model`."""
@@ -81,27 +104,24 @@ class Tags:
                         return value
         return None
 
-    def interpreted(self, finder: Callable[[Any], Any]) -> str | None:
-        """What one of Exiv2's finders, which know the maker notes, says in words."""
-        with LOCK:
-            datum = finder(self.exif)
-            return datum.print(self.exif) if datum else None
+    def numbers(self, key: str) -> list[float]:
+        return _numbers(self.text(key))
+
+    def sensor_directories(self) -> list[str]:
+        """The TIFF directories that hold a mosaic or linear raw data."""
+        groups = ("Image", "SubImage1", "SubImage2", "SubImage3")
+        return [g for g in groups if self.text(f"Exif.{g}.PhotometricInterpretation") in ("32803", "34892")]
+
+    def interpreted(self, finder: Callable[[Any], Any]) -> list[float]:
+        """The numbers that one of Exiv2's finders, which know the maker notes, comes up with."""
+        with LOCK, suppress(*_ERRORS):
+            return _numbers(datum.print(self.exif)) if (datum := finder(self.exif)) else []
+        return []
 
 
-def value_bytes(datum: exiv2.Metadatum) -> bytes:
-    value = bytearray(datum.size())
-    if value:
-        datum.value().copy(value, exiv2.ByteOrder.bigEndian)
-    return bytes(value)
-
-
-def _big_tiff_tags(data: Data) -> bytes:
-    """A BigTIFF's metadata as a classic TIFF without pixels, which Exiv2 can open."""
-    from PIL import Image
-
-    exif = Image.Exif()
-    exif.load_from_fp(io.BytesIO(data) if isinstance(data, bytes) else data)
-    for tag in (273, 279, 324, 325, 330):  # where the strips, tiles and reduced pictures lie
-        exif.pop(tag, None)
-    exif.bigtiff = False
-    return exif.tobytes()[6:]
+def _numbers(text: str | None) -> list[float]:
+    """Those in `200 0`, `1/60 s` or `F2.8`. Exiv2 brackets a value that it cannot interpret."""
+    if not text or not re.match(r"F?-?\d", text):
+        return []
+    found = re.findall(r"(-?\d{1,12}(?:\.\d+)?)(?:/(\d{1,12}))?", text)
+    return [float(top) / int(bottom or 1) for top, bottom in found if int(bottom or 1)]

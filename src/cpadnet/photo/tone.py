@@ -28,7 +28,7 @@ def to_light(signal: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Curve:
-    """Between samples of `dtype` and uint16, where `black` to `white` (as parts of full scale) fill the range."""
+    """Between samples of `dtype` and uint16, whose range spans `black` to `white` of their full scale."""
 
     dtype: np.dtype
     linear: bool
@@ -90,8 +90,10 @@ def to_network(frame: Frame, curve: Curve | None) -> np.ndarray:
 
 def from_network(frame: Frame, curve: Curve | None, before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """The frame's samples, changed as the network changed `before` into `after`."""
-    if frame.samples.shape[2] == frame.colours == 3 and not curve and after.dtype == before.dtype:
-        return after
+    if frame.colours == 3 and not curve and after.dtype == before.dtype:  # the network saw the samples
+        if after.__array_interface__ == before.__array_interface__:
+            return frame.samples
+        return np.dstack([after, frame.samples[..., 3:]]) if frame.samples.shape[2] > 3 else after
     result = frame.samples.copy()
     colour = result[..., : frame.colours]
     for rows in strips(result):

@@ -13,7 +13,7 @@ _WRAPPER = (
 
 
 class Xmp:
-    """Properties are picked by a pattern that is searched for in their namespace's URI followed by their name."""
+    """A pattern picks the properties in whose full name, the namespace's URI and their own, it is found."""
 
     def __init__(self, packet: bytes = b"") -> None:
         """Raises ExpatError or ValueError if the packet is not XMP."""

@@ -1,7 +1,7 @@
 """One module a format.
 
-Each has `decode(data, tags) -> Frame`. Those that we write have `encode(frame, packets, quality) -> bytes`, and
-those that can decode a small picture cheaply have `preview(data, size) -> Frame | None`.
+Each has `decode(data, tags) -> Frame`. Those that we write have `encode(frame, packets, quality) -> bytes`,
+and those that can decode a small picture cheaply have `preview(data, size) -> Frame | None`.
 """
 
 from importlib import import_module

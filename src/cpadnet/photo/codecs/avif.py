@@ -20,14 +20,13 @@ def decode(data: Data, tags: Tags) -> Frame:
     image = vips.load(data, "avif")
     depth, meta = vips.bit_depth(image), heif.top_boxes(data)[b"meta"]
     samples = heif.widen(vips.to_array(image), depth)
-    nclx = heif.NCLX.search(meta)
-    primaries, transfer, matrix = struct.unpack(">3H", nclx[1]) if nclx else (2, 2, 2)
+    profile, (primaries, transfer, matrix) = vips.field(image, "icc-profile-data"), heif.nclx(data)
     subsampled = meta[meta.index(b"av1C") + 6] & 0b1100 == 0b1100
     return Frame(
         samples,
         depth,
-        icc=vips.field(image, "icc-profile-data"),
-        cicp=(primaries, transfer) if nclx else None,
+        icc=profile,
+        cicp=None if profile or (primaries, transfer) == (2, 2) else (primaries, transfer),
         coding=heif.Coding(matrix == 0, heif.is_fine(data, samples), 420 if subsampled else 444),
         dropped=heif.dropped(data, vips.field(image, "n-pages", 1)),
     )
@@ -37,7 +36,7 @@ def encode(frame: Frame, packets: Packets, quality: int | None) -> bytes:
     coding, lossless = frame.coding or heif.Coding(), heif.is_lossless(frame, quality)
     image = vips.from_array(heif.narrow(frame.samples, frame.bit_depth))
     fields = {
-        "icc-profile-data": frame.icc,
+        "icc-profile-data": None if frame.cicp else frame.icc,
         "xmp-data": bytes(packets.xmp),
         "exif-data": _room_for(packets.exif),
     }
@@ -54,25 +53,18 @@ def encode(frame: Frame, packets: Packets, quality: int | None) -> bytes:
         keep="all" if packets.exif else "icc:xmp",
     )
     if packets.exif:
-        filler = data.index(_PLACEHOLDER)
-        start = data.rindex(LABEL + b"II*\0", 0, filler) + len(LABEL)
-        data = (
-            data[:start]
-            + packets.exif.ljust(filler + len(_PLACEHOLDER) - start, b"\0")
-            + data[start + max(len(packets.exif), filler + len(_PLACEHOLDER) - start) :]
-        )
+        start = data.rindex(LABEL + b"II*\0", 0, data.index(_PLACEHOLDER)) + len(LABEL)
+        data = data[:start] + packets.exif + data[start + len(packets.exif) :]
     if frame.cicp:  # libvips has no option for these
-        data = heif.NCLX.sub(
-            lambda box: box[0][:12] + struct.pack(">2H", *frame.cicp) + box[0][16:], data, count=1
-        )
+        points = struct.pack(">2H", *frame.cicp)
+        data = heif.NCLX.sub(lambda box: box[0][:12] + points + box[0][16:], data, count=1)
     return data
 
 
 def _room_for(exif: bytes) -> bytes:
-    """libvips rewrites EXIF, which breaks maker notes. So it gets filler, which the real block then replaces."""
+    """libvips rewrites EXIF and breaks maker notes. So it gets filler, which the real block replaces."""
     if not exif:
         return b""
-    directory = ifd.Directory(ifd.EMPTY)
-    directory.set(0xC4A5, ifd.UNDEFINED, _PLACEHOLDER + bytes(len(exif)))
-    tail, pointer = directory.serialise(len(ifd.EMPTY))
-    return LABEL + ifd.EMPTY[:4] + pointer + ifd.EMPTY[8:] + tail
+    directory = ifd.Directory(ifd.empty())
+    directory.set(0xC4A5, ifd.UNDEFINED, _PLACEHOLDER + bytes(len(exif)))  # any tag that libvips keeps
+    return LABEL + directory.appended_to(ifd.empty())

@@ -24,7 +24,7 @@ def decode(data: Data, tags: Tags) -> Frame:
     file = pillow_heif.open_heif(io.BytesIO(data), convert_hdr_to_8bit=False)
     info, samples = file.info, _samples(file)
     coding = heif.Coding(
-        lossless=info.get("nclx_profile", {}).get("matrix_coefficients") == 0,
+        lossless=heif.nclx(data)[2] == 0,
         fine=heif.is_fine(data, samples),
         chroma=info.get("chroma", 420),
         extra={key: info[key] for key in _HDR_HINTS if key in info},
@@ -55,7 +55,7 @@ def encode(frame: Frame, packets: Packets, quality: int | None) -> bytes:
         chroma=444 if lossless else coding.chroma,
         bit_depth=frame.bit_depth,
         enc_params={"preset": "ultrafast", "x265:pools": str(vips.threads())},
-        icc_profile=frame.icc,
+        icc_profile=None if frame.cicp else frame.icc,
         color_primaries=primaries,
         transfer_characteristics=transfer,
         matrix_coefficients=0 if lossless and bands > 2 else 9 if primaries == 9 else 6,

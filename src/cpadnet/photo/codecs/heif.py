@@ -39,6 +39,12 @@ def top_boxes(data: Data) -> dict[bytes, bytes]:
     return boxes
 
 
+def nclx(data: Data) -> tuple[int, ...]:
+    """The first primaries, transfer and matrix that the file declares. 2 means unspecified."""
+    found = NCLX.search(top_boxes(data).get(b"meta", b""))
+    return struct.unpack(">3H", found[1]) if found else (2, 2, 2)
+
+
 def dropped(data: Data, pictures: int) -> tuple[str, ...]:
     boxes = top_boxes(data)
     names = [name for mark, name in _EXTRAS.items() if re.search(mark, boxes.get(b"meta", b""), re.DOTALL)]

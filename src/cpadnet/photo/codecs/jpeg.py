@@ -20,7 +20,7 @@ from cpadnet.photo.tags import Tags
 from cpadnet.photo.vips import Data
 
 _QUALITY = 95
-# The sum of the brightness table at quality 90. Much coarser, and the result would round back into the input's blocks.
+# The sum of the brightness table at quality 90. Much coarser ones round a result back into its old blocks.
 _LEAST_TABLE_SUM = 736
 _STRIP_ROWS = 128  # a multiple of eight rows of blocks, after which the restart markers' numbers repeat
 _FRAME_HEADERS = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
@@ -54,6 +54,7 @@ def decode(data: Data, tags: Tags) -> Frame:
     image, samples = _decompress(data)
     gain_maps, dropped = _extras(data, found, end)
     others = _other_segments(head)
+    records, resources = iptc.split(segments.joined(head, segments.PHOTOSHOP))
     unit, across, down = struct.unpack_from(">2xBHH", segments.joined(head, b"JFIF\0") + bytes(7))
     scale = {1: 1, 2: 2.54}.get(unit)
     return Frame(
@@ -62,8 +63,9 @@ def decode(data: Data, tags: Tags) -> Frame:
         cmyk=image.bands == 4,
         icc=vips.field(image, "icc-profile-data"),
         dpi=(across * scale, down * scale) if scale else None,
-        resources=segments.joined(head, segments.PHOTOSHOP),
-        extended_xmp=segments.joined(head, segments.MORE_XMP, 40),
+        iptc=records,
+        resources=resources,
+        extended_xmp=segments.extended_xmp(head),
         gain_maps=gain_maps,
         coding=Coding(*_quantisation(head), others),
         dropped=dropped,
@@ -73,13 +75,8 @@ def decode(data: Data, tags: Tags) -> Frame:
 
 def preview(data: Data, size: int) -> Frame:
     header = vips.load(data, "jpeg", fail_on="none")
-    shrink = next(
-        factor
-        for factor in (8, 4, 2, 1)
-        if factor == 1
-        or min(header.width, header.height) // factor
-        and max(header.width, header.height) // factor >= size
-    )
+    short, long = sorted((header.width, header.height))
+    shrink = next((factor for factor in (8, 4, 2) if short >= factor and long >= factor * size), 1)
     image, samples = _decompress(data, shrink=shrink)
     return Frame(samples, 8, cmyk=image.bands == 4, icc=vips.field(image, "icc-profile-data"))
 
@@ -127,7 +124,7 @@ def _decompress(data: Data, **options: int) -> tuple[pyvips.Image, np.ndarray]:
 def _compress(samples: np.ndarray, options: dict[str, Any]) -> list[bytes]:
     """Everything after the metadata, in pieces.
 
-    Pillow would copy the whole picture at four bytes a pixel. So it codes strips, and restart markers join them.
+    Pillow would copy the whole picture at four bytes a pixel. So it codes strips, joined by restart markers.
     """
     height, width, bands = samples.shape
     pieces = []
@@ -201,7 +198,7 @@ def _other_segments(head: list[Segment]) -> list[Segment]:
 
 
 def _bare(picture: bytes) -> bytes:
-    """A gain map with any EXIF and comment blanked. Its length stays, since the first picture's XMP gives it."""
+    """A gain map with any EXIF and comment blanked. Its length stays, since the photo's XMP gives it."""
     for (marker, body), end in list(segments.read(picture)):
         if marker in (COM, APP13) or body.startswith(EXIF):
             picture = picture[: end - len(body)] + bytes(len(body)) + picture[end:]

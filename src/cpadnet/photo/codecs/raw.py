@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+import pyvips
 import rawpy
 
 from cpadnet.photo import icc
@@ -32,12 +33,14 @@ def size(data: Data) -> tuple[int, int] | None:
 
 def decode(data: Data, tags: Tags) -> Frame:
     """Upright 16-bit Rec. 2020 with the sRGB curve, at the camera's white balance and exposure."""
+    if len(data) < _least_length(tags):
+        raise RefusalError("the file is truncated")
     try:
         with _opened(data) as raw:
             with _quiet():
                 raw.unpack()
             pattern = raw.raw_pattern
-            # On X-Trans, AHD means three passes and PPG one, which is three times as fast and looks the same.
+            # On X-Trans, LibRaw takes AHD to mean three slow passes of its own method, and PPG to mean one.
             x_trans = pattern is not None and len(pattern) == 6
             samples = raw.postprocess(
                 demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG if x_trans else rawpy.DemosaicAlgorithm.AHD,
@@ -57,13 +60,27 @@ def decode(data: Data, tags: Tags) -> Frame:
 
 def preview(data: Data, size: int) -> Frame | None:
     """The camera's own embedded JPEG, if it is large enough."""
-    with suppress(rawpy.LibRawError), _opened(data) as raw:
+    with suppress(rawpy.LibRawError, pyvips.Error, RefusalError), _opened(data) as raw:
         orientation, embedded = _ORIENTATIONS[raw.sizes.flip & 7], raw.extract_thumb()
         if embedded.format == rawpy.ThumbFormat.JPEG:
             frame = codec("jpeg").preview(embedded.data, size)
             if 2 * max(frame.samples.shape) >= size:
                 return replace(frame, samples=upright(frame.samples, orientation))
     return None
+
+
+def _least_length(tags: Tags) -> float:
+    """Where the sensor data ends. Several of LibRaw's decoders run past the end of a file without a word."""
+    ends = [0.0]
+    for group in tags.sensor_directories():
+        for part in ("Strip", "Tile"):
+            starts, sizes = (tags.numbers(f"Exif.{group}.{part}{name}") for name in ("Offsets", "ByteCounts"))
+            ends += [start + size for start, size in zip(starts, sizes, strict=False)]
+    names = ("RawDataOffset", "SensorWidth", "SensorHeight", "0x002d")
+    panasonic = [value for name in names for value in tags.numbers(f"Exif.PanasonicRaw.{name}")]
+    if len(panasonic) == 4 and panasonic[3] < 8:  # its earlier codings take at least 16 bytes for 14 pixels
+        ends.append(panasonic[0] + 1.1 * panasonic[1] * panasonic[2])
+    return max(ends)
 
 
 @contextmanager

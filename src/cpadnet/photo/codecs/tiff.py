@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cpadnet.photo import ifd, vips
-from cpadnet.photo.frame import Frame, packed, strips
+from cpadnet.photo import ifd, iptc, vips
+from cpadnet.photo.frame import Frame, full_scale, packed, strips
 from cpadnet.photo.ifd import BYTE, LONG, RATIONAL, SHORT, UNDEFINED
 from cpadnet.photo.metadata import Packets
 from cpadnet.photo.source import RefusalError
@@ -20,12 +20,13 @@ from cpadnet.photo.tags import Tags
 from cpadnet.photo.vips import Data
 
 _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 282, 283, 296
+_CHANNEL, _PREMULTIPLIED_ALPHA, _ALPHA = 0, 1, 2
 
 
 @dataclass(frozen=True)
 class Coding:
     compressed: bool = False
-    alpha: bool = True  # whether the first band after the colours is transparency, and not just a channel
+    extra: int = _ALPHA  # what the first band after the colours is
 
 
 def decode(data: Data, tags: Tags) -> Frame:
@@ -35,7 +36,8 @@ def decode(data: Data, tags: Tags) -> Frame:
         dropped.append("further pages")
     if tags.has("Exif.Image.0x935c"):
         dropped.append("layers")
-    resources = vips.field(image, "photoshop-data", b"")
+    records, resources = iptc.split(vips.field(image, "photoshop-data", b""))
+    records = vips.field(image, "iptc-data", records)
     if image.interpretation in ("lab", "labs", "labq"):
         dropped.append("Lab colour")
         image = image.icc_export(output_profile="p3", depth=16)
@@ -49,10 +51,11 @@ def decode(data: Data, tags: Tags) -> Frame:
         vips.bit_depth(image),
         cmyk=image.interpretation == "cmyk",
         icc=profile,
+        iptc=records,
         resources=resources,
         coding=Coding(
             tags.text("Exif.Image.Compression") not in ("1", None),
-            not (tags.text("Exif.Image.ExtraSamples") or "").startswith("0"),
+            int((tags.text("Exif.Image.ExtraSamples") or str(_ALPHA))[0]),
         ),
         dropped=tuple(dropped),
     )
@@ -62,9 +65,11 @@ def encode(frame: Frame, packets: Packets, quality: int | None) -> bytes:
     samples, coding = frame.samples, frame.coding or Coding()
     height, width, bands = samples.shape
     floats, extra = samples.dtype.kind == "f", bands - frame.colours
+    if extra and coding.extra == _PREMULTIPLIED_ALPHA:
+        samples = _premultiplied(samples, frame.colours)
     file = io.BytesIO()
-    file.write(packets.exif or ifd.EMPTY)
-    directory = ifd.Directory(packets.exif or ifd.EMPTY)
+    file.write(packets.exif or ifd.empty())
+    directory = ifd.Directory(packets.exif or ifd.empty())
     starts, sizes = _write_strips(file, samples, directory.order, coding.compressed)
     if _X_RESOLUTION not in directory.entries:
         for tag, dpi in zip((_X_RESOLUTION, _Y_RESOLUTION), frame.dpi or (72, 72), strict=True):
@@ -82,7 +87,7 @@ def encode(frame: Frame, packets: Packets, quality: int | None) -> bytes:
         (279, LONG, sizes),
         (284, SHORT, [1]),  # PlanarConfiguration: interleaved
         (317, SHORT, [2] if coding.compressed and not floats else []),  # Predictor
-        (338, SHORT, [2 * coding.alpha, *[0] * extra][:extra]),  # ExtraSamples
+        (338, SHORT, [coding.extra, *[_CHANNEL] * extra][:extra]),  # ExtraSamples
         (339, SHORT, [3] * bands if floats else []),  # SampleFormat
         (700, BYTE, bytes(packets.xmp)),
         (33723, UNDEFINED, packets.iptc),
@@ -98,6 +103,15 @@ def encode(frame: Frame, packets: Packets, quality: int | None) -> bytes:
     return file.getvalue()
 
 
+def _premultiplied(samples: np.ndarray, colours: int) -> np.ndarray:
+    """Undoes libvips's division, which rounds down. At 16 bits a translucent sample may move one level."""
+    result = samples.copy()
+    for rows in strips(samples):
+        product = samples[rows, :, :colours] * (samples[rows, :, colours, None] / full_scale(samples.dtype))
+        result[rows, :, :colours] = product if samples.dtype.kind == "f" else np.ceil(product - 0.002)
+    return result
+
+
 def _write_strips(
     file: io.BytesIO, samples: np.ndarray, order: str, compress: bool
 ) -> tuple[list[int], list[int]]:
@@ -107,7 +121,7 @@ def _write_strips(
         strip = packed(samples[rows])
         if compress and strip.dtype.kind != "f":
             strip = np.concatenate([strip[:, :1], strip[:, 1:] - strip[:, :-1]], axis=1)
-        data = strip.astype(strip.dtype.newbyteorder(order), copy=False).data
+        data = strip.astype(order + strip.dtype.char, copy=False).data
         if not compress:
             return data
         # Photos hold few repeats, so searching only for runs is as small as a full search, and far faster.
