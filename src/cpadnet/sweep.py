@@ -62,13 +62,14 @@ def choose_centre(pixels: Pixels, side: int) -> tuple[int, int]:
     tone = np.asarray(grey.reduce(4))  # averaged, so that noise does not pass for detail
     if min(tone.shape) < 2:
         return width // 2, height // 2
+    telling = np.exp(-(((tone - 0.35) / 0.3) ** 2))
     edges = np.sqrt(np.hypot(*np.gradient(tone)))
     size = [min(length, max(1, side // (4 * step))) for length in tone.shape]
-    blocks = np.lib.stride_tricks.sliding_window_view(np.stack([tone, edges]), size, (1, 2))[:, ::4, ::4]
-    (brightness, detail), variety = blocks.mean((3, 4)), blocks[1].std((2, 3))
+    blocks = np.lib.stride_tricks.sliding_window_view(np.stack([telling, edges]), size, (1, 2))[:, ::4, ::4]
+    (exposure, detail), variety = blocks.mean((3, 4)), blocks[1].std((2, 3))
     down, across = np.meshgrid(*(np.arange(count) - (count - 1) / 2 for count in detail.shape), indexing="ij")
     off_centre = (down / detail.shape[0]) ** 2 + (across / detail.shape[1]) ** 2
-    score = (detail + variety + 1e-6) * np.exp(-(((brightness - 0.3) / 0.3) ** 2) - 2 * off_centre)
+    score = (detail + variety + 1e-6) * exposure * np.exp(-2 * off_centre)
     row, column = np.unravel_index(score.argmax(), score.shape)
     x, y = (int((4 * place + extent / 2) * 4 * step) for place, extent in ((column, size[1]), (row, size[0])))
     return min(x, width - 1), min(y, height - 1)

@@ -1,13 +1,13 @@
 """Rendering on a Ray cluster whose machines see the photos at the same paths."""
 
-import atexit
+import logging
 import math
 import os
 import pickle
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,8 +19,8 @@ from cpadnet.errors import CpadnetError, SettingError
 
 _RETRIES = 5
 _JOBS_A_WORKER = 4
-_QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": "error"}
-_ENVIRONMENT = {
+_QUIET = {
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
     "RAY_USAGE_STATS_ENABLED": "0",
     # Despite its name, this stops Ray on any system from finding its own address by a route to 8.8.8.8.
     # A driver has no need to: it takes the address of the node that it runs on.
@@ -31,13 +31,9 @@ _ENVIRONMENT = {
 @contextmanager
 def ray_workers(address: str, threads: int = 1, gpu: bool = False) -> Iterator[Workers]:
     """A task a photo, on `threads` cores. Ray repeats one whose worker dies, and the caller writes."""
-    ray = connect(address)
-    try:
-        resources = {"CPU": threads, "GPU": int(gpu)}
-        if not any(
-            all(node["Resources"].get(name, 0) >= amount for name, amount in resources.items())
-            for node in ray.nodes()
-        ):
+    with connected(address) as ray:
+        machines = [node["Resources"] for node in ray.nodes()]
+        if not any(each.get("CPU", 0) >= threads and each.get("GPU", 0) >= gpu for each in machines):
             raise SettingError(f"no machine at {address} has {threads} cores{' and a GPU' * gpu}")
         task = ray.remote(num_cpus=threads, num_gpus=int(gpu), max_retries=_RETRIES)(_render)
         stored = cache(lambda treatment: ray.put(pickle.dumps(treatment)))
@@ -46,42 +42,41 @@ def ray_workers(address: str, threads: int = 1, gpu: bool = False) -> Iterator[W
             return task.remote(job.source.absolute(), stored(job.treatment)).future()
 
         yield Workers(submit, _JOBS_A_WORKER * math.ceil(ray.cluster_resources()["CPU"] / threads), math.inf)
-    finally:
-        ray.shutdown()
-
-
-def connect(address: str) -> Any:
-    """Join the cluster at `address`, or start one on 127.0.0.1 for `local`. Returns the `ray` module."""
-    if not find_spec("ray"):
-        raise SettingError('--ray needs Ray: install cpadnet with its "ray" extra')
-    os.environ.update(_ENVIRONMENT)
-    import ray
-
-    try:
-        if address == "local":
-            with _without_cloud_lookup() as home:
-                ray.init(address, include_dashboard=False, runtime_env={"env_vars": {"HOME": home}}, **_QUIET)
-        else:
-            ray.init(address, **_QUIET)
-    except (ConnectionError, RuntimeError, ValueError) as error:
-        raise CpadnetError(f"no Ray cluster at {address}: {str(error).splitlines()[0]}") from error
-    return ray
 
 
 @contextmanager
-def _without_cloud_lookup() -> Iterator[str]:
-    """Lend a new cluster a home folder that describes it, and yield the real one.
+def connected(address: str) -> Iterator[Any]:
+    """Join the cluster at `address`, or start one on 127.0.0.1 for `local`, and yield the `ray` module."""
+    if not find_spec("ray"):
+        raise SettingError('--ray needs Ray: install cpadnet with its "ray" extra')
+    with ExitStack() as stack:
+        stack.enter_context(_environment(_QUIET))
+        if address == "local":
+            # Without this file, a new cluster asks three clouds' metadata services where it is,
+            # even with usage reporting off.
+            home = stack.enter_context(tempfile.TemporaryDirectory())
+            Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+            stack.enter_context(_environment({"HOME": home, "USERPROFILE": home}))
+        import ray
 
-    Without that file Ray asks three clouds' metadata services where it is, even with usage reporting off.
-    """
-    home, lent = str(Path.home()), tempfile.TemporaryDirectory()
-    atexit.register(lent.cleanup)
-    Path(lent.name, "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
-    os.environ["HOME"] = lent.name
+        stack.callback(ray.shutdown)
+        try:
+            ray.init(address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
+        except (ConnectionError, RuntimeError, ValueError) as error:
+            raise CpadnetError(f"no Ray cluster at {address}: {str(error).splitlines()[0]}") from error
+        yield ray
+
+
+@contextmanager
+def _environment(changes: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in changes if name in os.environ}
+    os.environ.update(changes)
     try:
-        yield home
+        yield
     finally:
-        os.environ["HOME"] = home
+        for name in changes:
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def _render(source: Path, treatment: bytes) -> Rendered:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from cpadnet.camera import Camera
 from cpadnet.controls import Controls
 from cpadnet.denoiser import Denoiser
-from cpadnet.errors import CpadnetError
+from cpadnet.errors import CpadnetError, OutputError
 from cpadnet.photo import SaveOptions
 
 Status = Literal["denoised", "skipped", "failed", "planned"]
@@ -86,28 +86,25 @@ class Job:
 
 
 Step = Job | Outcome
-
-
-@dataclass(frozen=True)
-class Rendered:
-    """A result that has not been written yet."""
-
-    data: bytes
-    camera: Camera
-    lost: tuple[str, ...]
-    seconds: float
+Rendered = tuple[Outcome, bytes]
+"""A result that is still to be written, or a failure and no bytes."""
 
 
 def render(source: Path, treatment: Treatment) -> Rendered:
     """The work that a thread or a cluster does. It writes nothing, so it can be dropped or repeated."""
-    start, denoiser = time.perf_counter(), treatment.denoiser
-    photo, record = denoiser.read(source, treatment.controls, treatment.save)
-    encoded = denoiser.denoise_photo(photo, treatment.controls, record, treatment.save)
-    camera = denoiser.camera(photo.info.camera, treatment.controls.override)
-    return Rendered(encoded.data, camera, tuple(encoded.lost), time.perf_counter() - start)
+    start, denoiser, controls = time.perf_counter(), treatment.denoiser, treatment.controls
+    try:
+        photo, record = denoiser.read(source, controls, treatment.save)
+        encoded = denoiser.denoise_photo(photo, controls, record, treatment.save)
+    except Exception as error:
+        return failure(source, error), b""
+    camera, lost = denoiser.camera(photo.info.camera, controls.override), tuple(encoded.lost)
+    seconds = time.perf_counter() - start
+    return Outcome(source, None, "denoised", None, camera, lost, len(encoded.data), seconds), encoded.data
 
 
 def failure(source: Path, error: Exception) -> Outcome:
     """One line that names the photo, also for an error that nobody foresaw."""
-    text = str(error) if isinstance(error, CpadnetError) else f"{type(error).__name__}: {error}"
-    return Outcome(source, None, "failed", text if source.name in text else f"{source}: {text}")
+    cause = str(error) if isinstance(error, CpadnetError) else f"{type(error).__name__}: {error}"
+    named = source.name in cause or isinstance(error, OutputError)
+    return Outcome(source, None, "failed", cause if named else f"{source}: {cause}")

@@ -71,20 +71,13 @@ def plan_one(
     return planner.step(source, file or planner.name([Found(source)], output).get(source))
 
 
-def _read_record(path: Path) -> dict | None:
-    try:
-        return photo.read_info(path).record
-    except Exception:
-        return None
-
-
 class _Planner:
     def __init__(
         self, treat: Callable[[Path], Treatment], in_place: bool, overwrite: bool, singled_out: bool = False
     ) -> None:
         self._treat, self._in_place, self._overwrite = cache(treat), in_place, overwrite
         self._singled_out = singled_out
-        self.record, self._claim = cache(_read_record), cache(self._whose)
+        self.record, self._claim = cache(photo.read_record), cache(self._whose)
 
     def pass_over(self, found: Found) -> Outcome | None:
         source = found.source

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cpadnet import files
 from cpadnet.batch.jobs import Job, Outcome, Rendered, Step, failure, render
@@ -72,7 +72,7 @@ def run(
             if cancel.is_set():
                 return
             try:
-                outcome = _write(step, started.popleft().result())
+                outcome = _write(step, *started.popleft().result())
             except DiskFullError as error:
                 yield failure(step.source, error)
                 return
@@ -82,12 +82,13 @@ def run(
             yield outcome
 
 
-def _write(job: Job, result: Rendered) -> Outcome:
-    if job.keep_all and result.lost:
+def _write(job: Job, outcome: Outcome, data: bytes) -> Outcome:
+    if outcome.status == "failed":
+        return replace(outcome, source=job.source)
+    if job.keep_all and outcome.lost:
         raise OutputError(
-            f"{job.source}: left as it is, since in place it would lose its {', '.join(result.lost)};"
+            f"{job.source}: left as it is, since in place it would lose: {', '.join(outcome.lost)};"
             " --overwrite accepts that"
         )
-    files.write_bytes(job.output, result.data, replace=job.replace)
-    size = len(result.data)
-    return Outcome(job.source, job.output, "denoised", None, result.camera, result.lost, size, result.seconds)
+    files.write_bytes(job.output, data, replace=job.replace)
+    return replace(outcome, source=job.source, output=job.output)

@@ -1,5 +1,6 @@
 """Options that several commands share, and reading the controls as they are typed."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,12 +13,23 @@ from cpadnet.errors import SettingError
 if TYPE_CHECKING:
     from cpadnet.controls import Controls
 
+
+def _cap_libraries(threads: int | None) -> int | None:
+    """The codecs and NumPy read these when they are first imported."""
+    if threads:
+        os.environ.update(dict.fromkeys(("VIPS_CONCURRENCY", "OMP_NUM_THREADS"), str(threads)))
+    return threads
+
+
 Model = Annotated[str, Option("--model", metavar="NAME_OR_FILE", help="fast, cpadnet or a checkpoint file.")]
 Device = Annotated[str, Option("--device", metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
 Precision = Annotated[
     str, Option("--precision", metavar="NAME", help="auto (16-bit where the hardware has it) or fp32.")
 ]
-Threads = Annotated[int | None, Option("--threads", min=1, metavar="N", help="Use at most this many cores.")]
+Threads = Annotated[
+    int | None,
+    Option("--threads", min=1, metavar="N", callback=_cap_libraries, help="Use at most this many cores."),
+]
 Json = Annotated[bool, Option("--json", help="Print one line of JSON a photo, and nothing else.")]
 CameraName = Annotated[
     str | None, Option("--camera", metavar="NAME", help="The camera's name, in place of the file's.")
