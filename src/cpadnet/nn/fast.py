@@ -11,6 +11,9 @@ from cpadnet.models.spec import ModelSpec
 from cpadnet.nn.modulation import modulate
 from cpadnet.nn.network import Block, Network, Stage
 
+# Noise is small beside the picture; these bring both ends to a scale at which one learning rate suits all.
+_INPUT_GAIN, _OUTPUT_GAIN = 4.0, 0.125
+
 
 class FastBlock(Block):
     def __init__(self, spec: ModelSpec, channels: int) -> None:
@@ -32,18 +35,21 @@ class FastNet(Network):
         self.downs = nn.ModuleList(nn.Conv2d(a, b, 2, stride=2) for a, b in pairwise(spec.widths))
         self.middle = Stage(FastBlock(spec, spec.widths[-1]) for _ in range(spec.blocks[-1]))
         self.ups = nn.ModuleList(nn.ConvTranspose2d(b, a, 2, stride=2) for a, b in pairwise(spec.widths))
+        self.gates = nn.ModuleList(nn.ConvTranspose2d(b, a, 2, stride=2) for a, b in pairwise(spec.widths))
         self.decoders = nn.ModuleList(Stage(FastBlock(spec, c) for _ in range(n)) for c, n in stages[:-1])
         self.head = nn.Conv2d(spec.widths[0], 12, 3, padding=1)
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)
 
     def residual(self, image: Tensor, vector: Tensor | None) -> Tensor:
-        features = self.stem(image - 0.5)  # (N, C, H/2, W/2)
+        features = self.stem((image - 0.5) * _INPUT_GAIN)  # (N, C, H/2, W/2)
         skips = []
         for encoder, down in zip(self.encoders, self.downs, strict=True):
             skips.append(encoder(features, vector))
             features = down(skips[-1])
         features = self.middle(features, vector)
-        for up, decoder in zip(reversed(self.ups), reversed(self.decoders), strict=True):
-            features = decoder(up(features) + skips.pop(), vector)
-        return nn.functional.pixel_shuffle(self.head(features), 2)  # (N, 3, H, W)
+        for level in reversed(range(len(skips))):
+            # The coarser level, which sees how noisy the place is, decides how much fine detail passes.
+            passed = skips.pop() * self.gates[level](features).sigmoid()
+            features = self.decoders[level](self.ups[level](features) + passed, vector)
+        return nn.functional.pixel_shuffle(self.head(features) * _OUTPUT_GAIN, 2)  # (N, 3, H, W)
