@@ -31,7 +31,7 @@ def conditions(encoder: Encoder | None, shot: Camera | None, override: Camera | 
     """The network's condition for the normal result, then for the strong one if the model has that."""
     dials = overridden(shot, override)
     if encoder is None or not encoder.steerable:
-        return [encoder and encoder.encode(dials)]
+        return [encoder.encode(dials) if encoder else None]
     # An override fills a setting that is unknown. One that differs from a known setting counts as the
     # stops of ISO that the shot would have needed with it.
     taken = replace(overridden(override, shot), name=dials.name, processed=dials.processed)

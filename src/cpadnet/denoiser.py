@@ -230,11 +230,14 @@ class Denoiser:
         save: SaveOptions = _AS_IT_CAME,
     ) -> "Encoded":
         """Denoise and encode a photo that has been read. Its pixels are used up."""
+        from cpadnet.photo.write import output_format
+
+        output_format(photo, save)  # If it cannot be saved so, say that before the wait.
         pixels = self.denoise(photo.pixels, photo.info.camera, controls, in_place=True)
         return photos.encode_photo(photo, pixels, save, record)
 
     def record(
-        self, name: str, data: bytes, controls: Controls, save: SaveOptions = _AS_IT_CAME
+        self, name: str, data: Any, controls: Controls, save: SaveOptions = _AS_IT_CAME
     ) -> dict[str, Any]:
         """What an output says of how it was made, from its source's name and contents."""
         return {

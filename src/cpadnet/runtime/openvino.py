@@ -34,6 +34,8 @@ def _import_openvino() -> Any:
 
 
 openvino = _import_openvino()
+# The binding sets up its NumPy types on first use, and deadlocks if two threads do that at once.
+openvino.Tensor(np.zeros(1, np.float32), shared_memory=True).data.copy()
 
 
 class Session:

@@ -32,7 +32,7 @@ def empty_planes(like: Pixels) -> Pixels:
 
 
 def in_range(pixels: Pixels) -> Pixels:
-    """What a network may be shown of a picture: floats within 0..1, a neighbour in place of NaN or infinity."""
+    """What a network may be shown: floats within 0..1, and a neighbour in place of NaN or infinity."""
     if pixels.dtype.kind == "u":
         return pixels
     if not (finite := np.isfinite(pixels)).all():

@@ -59,7 +59,8 @@ class Job:
     def __init__(self, runner: Runner, pixels: Pixels, conditions: list[Condition], side: int | None) -> None:
         self.pixels = pixels
         self.tiles = grid(
-            *pixels.shape[:2],
+            pixels.shape[0],
+            pixels.shape[1],
             runner.tile if side is None else side,
             MARGIN[runner.spec.architecture],
             runner.spec.multiple,

@@ -81,11 +81,11 @@ def _trace(network: Network) -> onnx_ir.Model:
 def _simplify(model: onnx_ir.Model) -> list[tuple[onnx_ir.Value, onnx_ir.TensorProtocol | None]]:
     """Fold constants and take the weights out, so that the graph holds for any values of theirs."""
     graph = model.graph
-    weights = [value for name, value in graph.initializers.items() if name.startswith("network.")]
-    tensors = [(value, value.const_value) for value in weights]
-    for value in weights:
-        graph.initializers.pop(value.name)
-        value.name, value.const_value = value.name.removeprefix("network."), None
+    weights = {name: value for name, value in graph.initializers.items() if name.startswith("network.")}
+    tensors = [(value, value.const_value) for value in weights.values()]
+    for name, value in weights.items():
+        graph.initializers.pop(name)
+        value.name, value.const_value = name.removeprefix("network."), None
         graph.inputs.append(value)
     optimizer.optimize(model)
     del graph.inputs[-len(weights) :]

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import onnx_ir
 import torch
-from onnxscript import opset18 as op
+from onnxscript import opset18
 from torch import Tensor
 
 from cpadnet.nn import Network
 from cpadnet.nn.naf import ChannelNorm
+
+op: Any = opset18  # Its annotations do not describe the values that an export passes.
 
 
 class _UnpermutedNorm(ChannelNorm):
