@@ -1,20 +1,20 @@
-"""PNG. libvips codes the pixels; the other chunks are handled here, since it rewrites EXIF."""
+"""PNG. libvips decodes it. It is written here, since libvips rewrites EXIF and deflates on one core."""
 
 import io
 import struct
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
-import pyvips
+import numpy as np
 
-from cpadnet.photo import icc, vips
-from cpadnet.photo.frame import Frame
+from cpadnet.photo import deflate, icc, vips
+from cpadnet.photo.frame import Frame, packed
 from cpadnet.photo.metadata import Packets
 from cpadnet.photo.tags import Tags
 from cpadnet.photo.vips import Data
 
-_HEADER_END = 33  # the signature and IHDR
 _COLOUR = (b"gAMA", b"cHRM", b"sRGB", b"mDCV", b"cLLI")
 _TEXT = (b"tEXt", b"zTXt", b"iTXt")
 _XMP = b"XML:com.adobe.xmp"
@@ -50,16 +50,40 @@ def decode(data: Data, tags: Tags) -> Frame:
 
 
 def encode(frame: Frame, packets: Packets, quality: int | None) -> bytes:
+    samples = frame.samples
+    height, width, bands = samples.shape
     file = io.BytesIO()
-    target = pyvips.TargetCustom()
-    target.on_write(file.write)
-    # Unfiltered rows at level 6, the default, are both slower and larger.
-    image = vips.from_array(frame.samples)
-    image.pngsave_target(target, compression=2, filter="paeth", bitdepth=frame.bit_depth, keep="none")
-    body = file.getbuffer()
-    pixels_start = bytes(body[:1024]).index(b"IDAT", _HEADER_END) - 4
-    chunks = b"".join(_chunk(kind, content) for kind, content in _metadata(frame, packets))
-    return b"".join((body[:_HEADER_END], chunks, body[pixels_start:]))
+    file.write(b"\x89PNG\r\n\x1a\n")
+    header = struct.pack(">IIBB3x", width, height, frame.bit_depth, (0, 4, 2, 6)[bands - 1])
+    for kind, body in chain(
+        [(b"IHDR", header)], _metadata(frame, packets), _pixels(samples), [(b"IEND", b"")]
+    ):
+        file.write(struct.pack(">I4s", len(body), kind) + body + struct.pack(">I", zlib.crc32(kind + body)))
+    return file.getvalue()
+
+
+def _pixels(samples: np.ndarray) -> Iterator[tuple[bytes, bytes]]:
+    """One zlib stream, made of strips that are deflated apart and each end on a whole byte."""
+
+    def code(rows: slice) -> tuple[np.ndarray, bytes]:
+        filtered, compressor = _filtered(samples, rows), deflate.compressor(samples, header=False)
+        return filtered, compressor.compress(filtered.data) + compressor.flush(zlib.Z_SYNC_FLUSH)
+
+    start, checksum = b"\x78\x5e", 1
+    for filtered, data in deflate.map_strips(code, samples):
+        yield b"IDAT", start + data
+        start, checksum = b"", zlib.adler32(filtered.data, checksum)
+    yield b"IDAT", b"\3\0" + struct.pack(">I", checksum)  # an empty last block
+
+
+def _filtered(samples: np.ndarray, rows: slice) -> np.ndarray:
+    """Each byte less the mean of those to its left and above it, behind the number of that filter."""
+    strip = packed(samples[max(rows.start - 1, 0) : rows.stop]).astype(">" + samples.dtype.char, copy=False)
+    step = strip[0, 0].nbytes
+    padded = np.pad(strip.view(np.uint8).reshape(len(strip), -1), ((int(rows.start == 0), 0), (step, 0)))
+    left, above = padded[1:, :-step], padded[:-1, step:]
+    mean = (left & above) + ((left ^ above) >> 1)
+    return np.pad(padded[1:, step:] - mean, ((0, 0), (1, 0)), constant_values=3)
 
 
 def _metadata(frame: Frame, packets: Packets) -> Iterator[tuple[bytes, bytes]]:
@@ -102,7 +126,3 @@ def _chunks(data: Data) -> Iterator[tuple[bytes, bytes]]:
         if kind not in (b"IDAT", b"fdAT"):
             yield kind, data[position + 8 : position + 8 + size]
         position += size + 12
-
-
-def _chunk(kind: bytes, body: bytes) -> bytes:
-    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))

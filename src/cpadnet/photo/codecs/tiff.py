@@ -5,13 +5,11 @@ copies of the file. But an EXIF block is already a TIFF file without pixels, so 
 """
 
 import io
-import zlib
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
-from cpadnet.photo import ifd, iptc, vips
+from cpadnet.photo import deflate, ifd, iptc, vips
 from cpadnet.photo.frame import Frame, full_scale, packed, strips
 from cpadnet.photo.ifd import BYTE, LONG, RATIONAL, SHORT, UNDEFINED
 from cpadnet.photo.metadata import Packets
@@ -124,14 +122,12 @@ def _write_strips(
         data = strip.astype(order + strip.dtype.char, copy=False).data
         if not compress:
             return data
-        # Photos hold few repeats, so searching only for runs is as small as a full search, and far faster.
-        deflate = zlib.compressobj(strategy=zlib.Z_RLE, memLevel=9)
-        return deflate.compress(data) + deflate.flush()
+        compressor = deflate.compressor(samples, header=True)
+        return compressor.compress(data) + compressor.flush()
 
     starts, sizes = [], []
-    with ThreadPoolExecutor(vips.threads()) as pool:
-        for data in (pool.map if compress else map)(code, strips(samples)):
-            file.write(bytes(-file.tell() % 4))
-            starts.append(file.tell())
-            sizes.append(file.write(data))
+    for data in deflate.map_strips(code, samples) if compress else map(code, strips(samples)):
+        file.write(bytes(-file.tell() % 4))
+        starts.append(file.tell())
+        sizes.append(file.write(data))
     return starts, sizes

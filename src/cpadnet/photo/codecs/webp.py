@@ -41,7 +41,7 @@ def encode(frame: Frame, packets: Packets, quality: int | None) -> bytes:
         "WEBP",
         lossless=coding.lossless,
         quality=25 if coding.lossless else coding.quality,  # without loss, this is effort
-        method=1 if coding.lossless else 2,
+        method=0 if coding.lossless else 2,
         exact=True,
         icc_profile=frame.icc,
         exif=packets.exif,
