@@ -180,7 +180,7 @@ class Denoiser:
         return overridden(shot, override)
 
     def prepare(self, pixels: Pixels, shot: Camera | None = None, override: Camera | None = None) -> Job:
-        """A picture's tiles, to be denoised one by one. The grid depends on the picture's size alone."""
+        """A picture's tiles, to be denoised one by one. The grid depends on the picture alone."""
         self._check(pixels)
         if not isinstance(shot, Camera | None):
             raise SettingError(f"the shot must be a Camera, not {shot!r}")

@@ -23,7 +23,7 @@ def test_cores_cover_the_picture_once_inside_aligned_windows(height, width, side
         for core, window, length in zip(tile.core, tile.window, (height, width), strict=True):
             assert core.start < core.stop <= length
             assert window.start % multiple == window.stop % multiple == 0
-            assert window.stop - window.start <= side
+            assert window.stop - window.start <= max(side, 4 * margin)
             assert window.start <= max(core.start - margin, 0)
             assert min(core.stop + margin, length) <= window.stop < length + multiple
     assert (covered == 1).all()

@@ -14,10 +14,11 @@ from safetensors.numpy import load_file
 
 from cpadnet.errors import ModelError
 from cpadnet.models import SHIPPED, ModelSpec, locate, read_spec
-from cpadnet.models.spec import weight_files
+from cpadnet.models.spec import read_metadata, weight_files
 
 # Field numbers and the float32 code, from onnx.proto.
-_MODEL_GRAPH, _GRAPH_INITIALIZER = 7, 5
+_MODEL_GRAPH, _MODEL_METADATA, _GRAPH_INITIALIZER = 7, 14, 5
+_KEY, _VALUE = 1, 2
 _DIMS, _DATA_TYPE, _NAME, _RAW_DATA = 1, 2, 8, 9
 _FLOAT = 1
 
@@ -31,10 +32,14 @@ def shipped_graph(spec: ModelSpec) -> Path | None:
 
 
 def with_weights(graph: Path, checkpoint: Path) -> bytes:
-    """A complete ONNX model."""
+    """A complete ONNX model, with the checkpoint's metadata."""
+    metadata = [
+        _field(_MODEL_METADATA, _field(_KEY, key.encode()) + _field(_VALUE, value.encode()))
+        for key, value in read_metadata(checkpoint).items()
+    ]
     try:
         tensors = [_tensor(*item) for part in weight_files(checkpoint) for item in load_file(part).items()]
-        return graph.read_bytes() + _field(_MODEL_GRAPH, b"".join(tensors))
+        return b"".join([graph.read_bytes(), *metadata, _field(_MODEL_GRAPH, b"".join(tensors))])
     except (OSError, SafetensorError) as error:
         raise ModelError(f"{checkpoint}: its weights are incomplete ({error})") from error
 

@@ -1,5 +1,6 @@
-"""ONNX models on OpenVINO, which is the fastest on x86-64 and uses bf16 where the processor has it."""
+"""ONNX models on OpenVINO, the fastest on x86-64: in 8-bit integers, bf16 where there is that, and fp32."""
 
+import json
 import os
 import sys
 import threading
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _CONVERTER = "openvino.tools.ovc"
+_MOST_WEIGHT = 63  # Processors without VNNI add pairs of products in 16 bits, which 127 would overflow.
 
 
 def _import_openvino() -> Any:
@@ -35,7 +37,24 @@ def _import_openvino() -> Any:
 
 openvino = _import_openvino()
 # The binding sets up its NumPy types on first use, and deadlocks if two threads do that at once.
-openvino.Tensor(np.zeros(1, np.float32), shared_memory=True).data.copy()
+openvino.Tensor(np.zeros(1, np.float32), shared_memory=True).element_type.to_dtype()
+
+
+def _quantise(graph: Any, ranges: dict[str, list[float]]) -> None:
+    """Run in 8-bit integers each convolution whose input has a known range, by the name of its weight."""
+    op = openvino.opset13
+    for node in graph.get_ops():
+        if node.get_type_name() != "Convolution":
+            continue
+        features, weight = node.input_values()
+        if bounds := ranges.get(weight.node.friendly_name):
+            reach = max(-bounds[0], bounds[1], 0.01)
+            limits = np.float32([-reach * 128 / 127 if bounds[0] < 0 else 0, reach])
+            node.input(0).replace_source_output(op.fake_quantize(features, *limits, *limits, 256).output(0))
+            values = weight.node.data
+            step = np.abs(values).max((1, 2, 3), keepdims=True, initial=1e-6) / _MOST_WEIGHT
+            rounded = op.constant(np.rint(values / step).astype(np.int8))
+            node.input(1).replace_source_output(op.multiply(op.convert(rounded, "f32"), step).output(0))
 
 
 class Session:
@@ -59,6 +78,8 @@ class Session:
         }
         if precision == "fp32":
             self._config["INFERENCE_PRECISION_HINT"] = "f32"
+        else:
+            _quantise(graph, json.loads(self.metadata.get("ranges", "{}")))
         self._idle: dict[str, LifoQueue[Any]] = {}
         self._compiling = threading.Lock()
 

@@ -12,10 +12,13 @@ from typing import Any
 import numpy as np
 
 from cpadnet.runtime.protocol import Condition, Pixels, Region, Runner
-from cpadnet.runtime.samples import empty_planes, in_range
+from cpadnet.runtime.samples import empty_planes, in_range, to_planes
 
-MARGIN = {"fast": 32, "naf": 32, "restormer": 32}
-"""How far, in pixels, a tile's window reaches past its core, for no seam to show."""
+MARGIN = {"fast": 16, "naf": 32, "restormer": 48}
+"""How far, in pixels, a tile's window reaches past its core at least, for no seam to show."""
+_WIDER_MARGINS = {0.045: 32, 0.1: 48, 0.2: 64}
+"""Under heavy noise a network looks further. The keys are roughness: see `margin_for`."""
+_PROBES = 64
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,16 @@ class Tile:
 
     core: Region
     window: Region
+
+
+def margin_for(pixels: Pixels, architecture: str) -> int:
+    """The margin that this picture needs, by the mean difference of some pixels from those nearby."""
+    rows, columns = (np.linspace(0, length - 1, _PROBES, dtype=int) for length in pixels.shape[:2])
+    here, near = (
+        to_planes(in_range(pixels[np.ix_((rows - 3 * k).clip(0), (columns - 2 * k).clip(0))])) for k in (0, 1)
+    )
+    roughness = np.abs(here - near).mean()
+    return max([MARGIN[architecture], *(wide for least, wide in _WIDER_MARGINS.items() if roughness > least)])
 
 
 def grid(height: int, width: int, side: int, margin: int, multiple: int) -> list[Tile]:
@@ -39,7 +52,7 @@ def grid(height: int, width: int, side: int, margin: int, multiple: int) -> list
 def _spans(length: int, side: int, margin: int, multiple: int) -> list[tuple[slice, slice]]:
     """Cores and windows along one axis: the fewest that `side` allows, of nearly equal size."""
     units, overlap = math.ceil(length / multiple), math.ceil(2 * margin / multiple)
-    longest = max(side // multiple, overlap + 1) if side else units
+    longest = max(side // multiple, 2 * overlap) if side else units
     count = 1 if units <= longest else math.ceil((units - overlap) / (longest - overlap))
     step = math.ceil((units - overlap) / count)
     starts = [index * step for index in range(count)]
@@ -62,7 +75,7 @@ class Job:
             pixels.shape[0],
             pixels.shape[1],
             runner.tile if side is None else side,
-            MARGIN[runner.spec.architecture],
+            margin_for(pixels, runner.spec.architecture),
             runner.spec.multiple,
         )
         self.workers = runner.workers
@@ -77,7 +90,7 @@ class Job:
         window = self.pixels[tile.window]
         below, beside = (-size % self._runner.spec.multiple for size in window.shape[:2])
         if below or beside:
-            window = np.pad(window, ((0, below), (0, beside), (0, 0)), mode="reflect")
+            window = np.pad(window, ((0, below), (0, beside), (0, 0)), mode="symmetric")
         rows, columns = (
             slice(core.start - whole.start, core.stop - whole.start)
             for core, whole in zip(tile.core, tile.window, strict=True)

@@ -1,5 +1,6 @@
 """Networks as ONNX models. `python -m cpadnet.training.export` rebuilds the shipped graphs."""
 
+import json
 import logging
 import warnings
 from pathlib import Path
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from cpadnet import files
 from cpadnet.models import SHIPPED, locate
 from cpadnet.nn import Network, load_network
+from cpadnet.nn.ranges import input_ranges
 from cpadnet.nn.unet import UNet
 from cpadnet.training.onnx_layers import TRANSLATIONS, with_unpermuted_norms
 
@@ -48,7 +50,7 @@ def export_network(network: Network, path: Path, *, weights: bool = True) -> Non
         for value, tensor in tensors:
             value.const_value = tensor
             model.graph.register_initializer(value)
-        model.metadata_props.update(network.spec.to_metadata())
+        model.metadata_props.update(network.spec.to_metadata(), ranges=json.dumps(input_ranges(network)))
     proto: onnx.ModelProto = onnx_ir.to_proto(model)
     files.write_bytes(path, proto.SerializeToString())
 
