@@ -52,6 +52,10 @@ def shoot(scene, iso, reduce_luma, quality, random):
 
 
 def busy_crop(photo, random):
+    """Enlarged and softened, as a lens draws it at 100%."""
+    photo = cv2.GaussianBlur(
+        cv2.resize(photo, None, fx=1.5, fy=1.5, interpolation=cv2.INTER_CUBIC), (0, 0), 0.7
+    )
     corners = random.integers(0, np.array(photo.shape[:2]) - SIDE, (6, 2))
     return max((photo[top : top + SIDE, left : left + SIDE] for top, left in corners), key=np.std)
 

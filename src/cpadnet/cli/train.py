@@ -1,5 +1,6 @@
 """`cpadnet train`."""
 
+import os
 import signal
 import threading
 import tomllib
@@ -46,7 +47,8 @@ def train(
     loaded, folder = load_recipe(recipe, changes), output or Path("runs", Path(recipe).stem)
 
     stop = threading.Event()
-    with Progress(transient=True) as progress:
+    leading = os.environ.get("RANK", "0") == "0"  # under torchrun, one process speaks
+    with Progress(transient=True, disable=not leading) as progress:
         bar = progress.add_task("Reading data", total=None)
 
         def show(status: Status) -> None:
@@ -63,7 +65,8 @@ def train(
     if status.progress < 1:
         fail(f"stopped at step {status.step}; add --resume to go on")
         raise Exit(130)
-    print(printable(f"{folder / MODEL_FILE}: trained for {status.step} steps"))
+    if leading:
+        print(printable(f"{folder / MODEL_FILE}: trained for {status.step} steps"))
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -11,8 +11,7 @@ from cpadnet.models.spec import ModelSpec
 from cpadnet.nn.modulation import modulate
 from cpadnet.nn.network import Block, Network, Stage
 
-# Noise is small beside the picture; these bring both ends to a scale at which one learning rate suits all.
-_INPUT_GAIN, _OUTPUT_GAIN = 4.0, 0.125
+_INPUT_GAIN = 4.0  # to a spread of about 1
 
 
 class FastBlock(Block):
@@ -38,8 +37,6 @@ class FastNet(Network):
         self.gates = nn.ModuleList(nn.ConvTranspose2d(b, a, 2, stride=2) for a, b in pairwise(spec.widths))
         self.decoders = nn.ModuleList(Stage(FastBlock(spec, c) for _ in range(n)) for c, n in stages[:-1])
         self.head = nn.Conv2d(spec.widths[0], 12, 3, padding=1)
-        for parameter in self.head.parameters():
-            nn.init.zeros_(parameter)
 
     def residual(self, image: Tensor, vector: Tensor | None) -> Tensor:
         features = self.stem((image - 0.5) * _INPUT_GAIN)  # (N, C, H/2, W/2)
@@ -52,4 +49,4 @@ class FastNet(Network):
             # The coarser level, which sees how noisy the place is, decides how much fine detail passes.
             passed = skips.pop() * self.gates[level](features).sigmoid()
             features = self.decoders[level](self.ups[level](features) + passed, vector)
-        return nn.functional.pixel_shuffle(self.head(features) * _OUTPUT_GAIN, 2)  # (N, 3, H, W)
+        return nn.functional.pixel_shuffle(self.head(features), 2)  # (N, 3, H, W)

@@ -41,9 +41,9 @@ class NafBlock(Block):
         mix_affine, feed_affine = self.affines(vector)
         mixed = _gate(self.depthwise(self.mix_in(modulate(self.mix_norm(features), mix_affine))))
         mixed = mixed * self.attention(pool(mixed.mean((2, 3), keepdim=True)))
-        features = features + self.mix_gain * self.mix_out(mixed)
+        features = features + self.mix_gain.to(mixed.dtype) * self.mix_out(mixed)
         fed = _gate(self.feed_in(modulate(self.feed_norm(features), feed_affine)))
-        return features + self.feed_gain * self.feed_out(fed)
+        return features + self.feed_gain.to(fed.dtype) * self.feed_out(fed)
 
 
 class NafNet(UNet):

@@ -12,6 +12,8 @@ class Network(nn.Module):
     Returns the same shape, unclamped. An unconditioned network ignores the conditions.
     """
 
+    head: nn.Conv2d  # the last layer
+
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
         self.spec = spec

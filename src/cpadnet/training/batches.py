@@ -55,8 +55,9 @@ class Batches:
         with ThreadPoolExecutor(1) as reader:
             patches = reader.submit(self._read, first_pool)
             for number in itertools.count(first_pool):
-                current, patches = patches.result(), reader.submit(self._read, number + 1)
-                yield from itertools.islice(self._deal(self._make(number, current), number), skip, None)
+                pool = self._make(number, patches.result())
+                patches = reader.submit(self._read, number + 1)  # not sooner: the two would share the GIL
+                yield from itertools.islice(self._deal(pool, number), skip, None)
                 skip = 0
 
     def _counts(self, number: int) -> dict[str, int]:
@@ -84,7 +85,7 @@ class Batches:
     @torch.no_grad()
     def _make(self, number: int, patches: Patches | None) -> Batch:
         data = self.recipe.data
-        seed = int(self._random(number, 2 + self.rank).integers(2**62))
+        seed = int(self._random(number, 3 + self.rank).integers(2**62))
         dice, parts = Dice.seeded(0, seed, self.device), []
         for kind, count in self._counts(number).items():
             dice = replace(dice, count=count)
@@ -115,7 +116,7 @@ class Batches:
         return replace(real, noisy=(real.noisy * shade).clamp(0, 1), clean=(real.clean * shade).clamp(0, 1))
 
     def _deal(self, pool: Batch, number: int) -> Iterator[Batch]:
-        data, random = self.recipe.data, self._random(number, 2 + self.world)
+        data, random = self.recipe.data, self._random(number, 2)
         order = torch.arange(len(pool.noisy), device=self.device)
         for use in range(data.reuse):
             if use or data.mix.simulated:

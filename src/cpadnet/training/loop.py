@@ -13,7 +13,7 @@ from torch.utils.tensorboard import SummaryWriter
 from cpadnet.errors import DataError, ModelError, OutputError
 from cpadnet.nn import Network, build_network, load_network, save_network
 from cpadnet.training.batches import Batches
-from cpadnet.training.optimiser import rate_at
+from cpadnet.training.optimiser import prime_for_muon, rate_at
 from cpadnet.training.processes import Process, join
 from cpadnet.training.recipe import Recipe
 from cpadnet.training.sources import open_sources
@@ -73,6 +73,8 @@ class _Run:
             self.network = self._place(load_network(recipe.start))
         elif recipe.model:
             self.network = self._place(build_network(recipe.model))
+            if recipe.optimiser.name == "muon":
+                prime_for_muon(self.network)
         spec, data = self.network.spec, recipe.data
         if data.patch % spec.multiple:
             raise DataError(

@@ -2,12 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from cpadnet.nn import Network
 from cpadnet.training.recipe import Optimiser
+
+_HEAD_PACE = 0.125  # the last layer gives the noise, which is far smaller than the features
 
 
 class Muon(torch.optim.Optimizer):
@@ -16,12 +19,9 @@ class Muon(torch.optim.Optimizer):
     PyTorch's own takes only matrices, one at a time; this takes convolutions, all of a shape at once.
     """
 
-    def __init__(self, weights: Iterable[Tensor], rate: Tensor, weight_decay: float) -> None:
-        by_shape = defaultdict(list)
-        for weight in weights:
-            by_shape[weight.shape].append(weight)
-        groups = [{"params": group} for group in by_shape.values()]
-        super().__init__(groups, {"lr": rate, "weight_decay": weight_decay})
+    def __init__(self, groups: list[dict[str, Any]], weight_decay: float) -> None:
+        """The weights in a group have one shape."""
+        super().__init__(groups, {"weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -51,20 +51,39 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
     return result.float()
 
 
-def build_optimisers(network: nn.Module, settings: Optimiser) -> list[torch.optim.Optimizer]:
-    """Adam for everything, or Muon for the dense convolutions and Adam for the rest."""
-    device = next(network.parameters()).device
-    rate = torch.tensor(settings.rate, device=device)
-    dense = [
-        layer.weight
-        for layer in network.modules()
-        if settings.name == "muon" and isinstance(layer, nn.Conv2d | nn.ConvTranspose2d) and layer.groups == 1
-    ]
-    rest = [each for each in network.parameters() if not any(each is weight for weight in dense)]
-    cuda = device.type == "cuda"
-    decay = 0.0 if dense else settings.weight_decay
-    adam = torch.optim.AdamW(rest, rate, weight_decay=decay, fused=cuda, capturable=cuda)
-    return [adam, Muon(dense, rate, settings.weight_decay)] if dense else [adam]
+def build_optimisers(network: Network, settings: Optimiser) -> list[torch.optim.Optimizer]:
+    """Adam for everything, or Muon for the dense convolutions and Adam for the rest.
+
+    Each group has a `pace`, by which to multiply the scheduled rate.
+    """
+    device, muon = network.head.weight.device, settings.name == "muon"
+    groups: dict[tuple[torch.Size | None, float], list[Tensor]] = defaultdict(list)
+    for layer in network.modules():
+        dense = muon and isinstance(layer, nn.Conv2d | nn.ConvTranspose2d) and layer.groups == 1
+        pace = _HEAD_PACE if muon and layer is network.head else 1.0
+        for parameter in layer.parameters(recurse=False):
+            groups[parameter.shape if dense and parameter.ndim > 1 else None, pace].append(parameter)
+
+    def select(for_muon: bool) -> list[dict[str, Any]]:
+        return [
+            {"params": parameters, "pace": pace, "lr": torch.tensor(settings.rate, device=device)}
+            for (shape, pace), parameters in groups.items()
+            if (shape is not None) == for_muon
+        ]
+
+    cuda, decay = device.type == "cuda", 0.0 if muon else settings.weight_decay
+    adam = torch.optim.AdamW(select(False), weight_decay=decay, fused=cuda, capturable=cuda)
+    return [adam, Muon(select(True), settings.weight_decay)] if muon else [adam]
+
+
+@torch.no_grad()
+def prime_for_muon(network: Network) -> None:
+    """Start a new network as the identity, but with every block open: Muon moves a closed one blindly."""
+    for name, parameter in network.named_parameters():
+        if name.startswith("head."):
+            parameter.zero_()
+        elif name.endswith("_gain"):
+            parameter.fill_(0.3)
 
 
 def rate_at(progress: float, settings: Optimiser) -> float:

@@ -21,7 +21,7 @@ from cpadnet.vector import Encoder
 
 _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp"}
 _PHOTO_PIXELS = 2_000_000
-_MAGNIFIED = {"raw": 0.8, "camera": 0.65, "grain": 0.6, "clean": 0.15}
+_MAGNIFIED = {"raw": 0.8, "camera": 0.6, "grain": 0.55, "clean": 0.15}
 
 Patches = tuple[list[Camera], NDArray]
 """Settings, and pictures as (N, 2, H, W, 3) in 0..255: noisy, then clean."""

@@ -10,15 +10,18 @@ from cpadnet.training.optimiser import build_optimisers
 from cpadnet.training.recipe import Recipe
 
 _STEPS_BEFORE_RECORDING = 3
-_ERROR_FLOOR = (0.8 / 255) ** 2  # or already clean samples would outweigh all others in the PSNR loss
+# Without a floor, flat and easy samples outweigh the rest in the PSNR loss, and texture is smoothed away.
+_ERROR_FLOOR = (1.6 / 255) ** 2
 
 
 def compile_blocks(network: Network) -> None:
     """Blocks of one level share their compiled code, so this takes a fraction of the whole network's time."""
     torch._dynamo.config.recompile_limit = 64
+    # PyTorch 2.11 fails on NAF blocks with this fusion, which 2.9 does not have.
+    options = dict.fromkeys({"triton.mix_order_reduction"} & set(torch._inductor.list_options()), False)
     for block in network.modules():
         if isinstance(block, Block):
-            block.compile(dynamic=False)
+            block.compile(dynamic=False, options=options)
 
 
 class Stepper:
@@ -38,8 +41,9 @@ class Stepper:
 
     def __call__(self, batch: Batch, rate: float) -> Tensor:
         """Returns the loss, which the next step may overwrite."""
-        for rates in {group["lr"] for optimiser in self.optimisers for group in optimiser.param_groups}:
-            rates.fill_(rate)
+        for optimiser in self.optimisers:
+            for group in optimiser.param_groups:
+                group["lr"].fill_(rate * group["pace"])
         if self._graph:
             for recorded, new in zip(self._batch, batch, strict=True):
                 recorded.copy_(new)

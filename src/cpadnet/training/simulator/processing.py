@@ -65,7 +65,8 @@ def save(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
     kinds = dice.uniform(0, len(_SUBSAMPLINGS)).long().flatten()
     cropped = dice.chance(0.25).flatten()  # since it was coded, so that its blocks are off the grid
     shift = (16 * dice.uniform(channels=2)[0]).long().flatten().tolist()
-    pair = torch.stack([filters.to_rgb(each).clamp_(0, 1) for each in (noisy, clean)])
+    colour = dice.sometimes(0.05, torch.tensor([1.0, 0, 0], device=dice.device).view(3, 1, 1), 1.0)  # or grey
+    pair = torch.stack([filters.to_rgb(each * colour).clamp_(0, 1) for each in (noisy, clean)])
     for kind, subsampling in enumerate(_SUBSAMPLINGS):
         chosen = (kinds == kind).nonzero().flatten()
         if subsampling and len(chosen):

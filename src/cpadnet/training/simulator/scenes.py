@@ -50,7 +50,11 @@ class Scenes:
         turn = torch.cat([cos, -sin, zero, sin, cos, zero], dim=1).view(-1, 2, 3)
         grid = functional.affine_grid(turn, list(crops.shape), align_corners=False)
         enlarged = functional.grid_sample(plain, grid, "bicubic", "reflection", align_corners=False)
-        return _recolour(dice.sometimes(magnified, enlarged, crops), dice)
+        # Real surfaces are seldom as plain as a chart or an enlargement, so some get another crop's texture.
+        other = filters.luma(crops.roll(1, 0))
+        texture = (other - filters.tent(filters.tent(other), 2)) * dice.log_uniform(0.15, 1)
+        scene = dice.sometimes(magnified, enlarged, crops) * (1 + dice.sometimes(0.2, texture, 0.0))
+        return _recolour(scene, dice)
 
 
 def _recolour(image: Tensor, dice: Dice) -> Tensor:

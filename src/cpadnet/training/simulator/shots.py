@@ -52,7 +52,7 @@ def camera(scene: Tensor, dice: Dice, iso: Tensor | None = None) -> Shots:
     """A camera's own JPEG. Its clean picture is what the mean of many such shots would be."""
     size = dice.choice(_SENSORS)
     iso = _hand_held_iso(dice) / size.clamp(min=2) * 2 if iso is None else iso
-    noise = SensorNoise.draw(dice, FULL_FRAME_SHOT * size * iso * dice.factor(0.6), dice.log_uniform(1.2, 5))
+    noise = SensorNoise.draw(dice, FULL_FRAME_SHOT * size * iso * dice.factor(0.45), dice.log_uniform(1.2, 5))
     sensor = Sensor.draw(dice, *scene.shape[-2:])
     light = dice.sometimes(0.25, dice.log_uniform(0.15, 1), dice.factor(0.4))
     frame = sensor.mosaic(scene, light, _lens_blur(dice))
@@ -86,7 +86,7 @@ def grain(scene: Tensor, dice: Dice) -> Shots:
     by_tone = (brightness + 0.02) ** dice.uniform(0, 0.6) * (1.02 - brightness) ** dice.uniform(0.3, 1.6)
     edges = filters.tent((brightness - filters.tent(brightness, 2)).abs(), 2)
     by_edge = 1 + dice.sometimes(0.5, dice.uniform(0, 1.2), 0.0) * edges / (edges + 5 * filters.LEVEL)
-    level = 5 * filters.LEVEL * (iso / 3200) ** 0.45 * dice.factor(0.6)
+    level = 5 * filters.LEVEL * (iso / 3200) ** 0.45 * dice.factor(0.45)
     noise = torch.cat([luma, chroma], dim=1) * (level * by_tone * by_edge)
     white = filters.to_ycc(dice.normal(3, *shape)) * level * dice.log_uniform(1, 6)
     noisy = clean + dice.sometimes(0.12, white, noise)
@@ -111,7 +111,7 @@ KINDS: dict[str, Callable[[Tensor, Dice], Shots]] = {
 
 
 def _hand_held_iso(dice: Dice) -> Tensor:
-    return dice.sometimes(0.7, dice.log_uniform(1000, 12800), dice.log_uniform(100, 51200))
+    return dice.sometimes(0.7, dice.log_uniform(1000, 8000), dice.log_uniform(100, 51200))
 
 
 def _lens_blur(dice: Dice) -> Tensor:
