@@ -36,8 +36,9 @@ def test_each_photo_has_its_own_settings_and_its_own_errors(client, folder):
     controls = [read_info(folder / name).record["controls"] for name in ("a_denoised.jpg", "b_denoised.png")]
     assert controls == [{"strength": 0.5}, {}]
 
-    client.ids()
+    result = client.ids()["a_denoised.jpg"]
     assert statuses(client.export()) == ["failed", "skipped", "skipped"]
+    assert statuses(client.export(result)) == ["denoised"]
 
 
 def test_only_earlier_exports_are_replaced_and_only_on_request(client, folder, make_photo):

@@ -11,8 +11,8 @@ from PIL import Image
 
 from cpadnet.photo import read_photo
 from cpadnet.runtime.tiling import Job
+from cpadnet.web import preview
 from cpadnet.web.cache import Cache
-from cpadnet.web.preview import Preview
 
 STROKES = [
     {"amount": 1, "radius": 0.1, "points": [[0.2, 0.1], [0.6, 0.3]]},
@@ -86,6 +86,16 @@ def test_only_a_dial_reruns_the_network(client, tall, runs):
     assert ask(f_number=8) == [False]
 
 
+def test_a_view_larger_than_the_cache_still_reuses_results(serve, folder, tall, runs, monkeypatch):
+    monkeypatch.setattr(preview, "Cache", lambda _limit, *weigh: Cache(1, *weigh))
+    client = serve(folder)
+    client.ids()
+    picture(client, tall, {"strength": 1.5})
+    runs.clear()
+    picture(client, tall, {"strength": 1.2})
+    assert runs == []
+
+
 def test_a_dropped_request_stops_the_work(client, tall, monkeypatch):
     begun = []
 
@@ -94,7 +104,7 @@ def test_a_dropped_request_stops_the_work(client, tall, monkeypatch):
         time.sleep(0.01)
         return b"tile"
 
-    monkeypatch.setattr(Preview, "after", slow)
+    monkeypatch.setattr(preview.Preview, "after", slow)
     with client.stream("POST", f"photos/{tall}/tiles", json={"edits": {}, "tiles": [0] * 5000}) as response:
         next(response.iter_raw())
     count = None

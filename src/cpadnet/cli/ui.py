@@ -13,7 +13,7 @@ from cpadnet.errors import SettingError
 
 def ui(
     folder: Annotated[
-        Path | None, Argument(metavar="[FOLDER]", help="Photos to show. Without it, drop some on the page.")
+        Path | None, Argument(metavar="FOLDER", help="Photos to show. Without it, drop some on the page.")
     ] = None,
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 0,
     browser: Annotated[bool, Option(help="Open the page, as well as printing its address.")] = True,

@@ -130,9 +130,8 @@ def preview_routes(darkroom: Darkroom) -> APIRouter:
     @router.post("/photos/{photo_id}/grid")
     async def grid(photo_id: str, edits: Edits, request: Request) -> list[tuple[int, int, int, int]]:
         preview = await _in_turn(decoding, request, lambda: preview_of(find(photo_id), edits))
-        await run_in_threadpool(
-            darkroom.denoiser(edits.model).warm
-        )  # amid tiles, a failure could not say why
+        # Now, because amid a stream of tiles a failure could not say why.
+        await run_in_threadpool(darkroom.denoiser(edits.model).warm)
         return preview.boxes()
 
     @router.post("/photos/{photo_id}/tiles")
@@ -143,6 +142,7 @@ def preview_routes(darkroom: Darkroom) -> APIRouter:
         )
         if max(asked.tiles, default=0) >= len(preview.job.tiles):
             raise HTTPException(409, "The photo has changed on disk. Reload the page.")
+        preview.make_room(asked.tiles)
         render = preview.before if asked.original else preview.after
         pool = pools(asked.original, preview.job.workers)
         return StreamingResponse(_stream(pool, render, asked.tiles), media_type="application/octet-stream")
@@ -155,7 +155,7 @@ def export_routes(darkroom: Darkroom, exports: Exports) -> APIRouter:
 
     @router.post("/export")
     async def start(asked: ExportRequest) -> dict[str, Any]:
-        exports.start([library.find(asked.photo)] if asked.photo else library.entries(), asked.options)
+        exports.start(library.find(asked.photo) if asked.photo else None, asked.options)
         return exports.progress(0)
 
     @router.get("/export")

@@ -5,10 +5,10 @@ import re
 import shlex
 from pathlib import Path
 
-from cpadnet.batch import Job, plan
+from cpadnet.batch import Job
 from cpadnet.camera import format_shutter, parse_shutter
 from cpadnet.web.darkroom import Darkroom
-from cpadnet.web.exports import SUBFOLDER, ExportOptions
+from cpadnet.web.exports import SUBFOLDER, ExportOptions, plan_alone
 from cpadnet.web.library import Entry
 
 
@@ -19,8 +19,10 @@ def command(darkroom: Darkroom, entry: Entry, options: ExportOptions) -> str:
     controls = treatment.controls
     folder = Path(SUBFOLDER) if options.downloads(entry) else options.folder(entry)
     # For one photo the command's --overwrite replaces anyone's file, so it is given only for one of ours.
-    (step,) = plan([entry.path], treatment, output=folder, overwrite=True)
-    overwrite = options.overwrite and isinstance(step, Job) and step.replace
+    overwrite = False
+    if options.overwrite and not options.downloads(entry):
+        step = plan_alone(entry.path, treatment, folder, overwrite=True)
+        overwrite = isinstance(step, Job) and step.replace
     given = {
         "-o": folder and f"{folder}{os.sep}",
         "--model": edits.model != "fast" and edits.model,

@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from cpadnet.batch import Job, Outcome, plan, run
+from cpadnet.batch import Job, Outcome, Treatment, plan, plan_one, run
 from cpadnet.batch.jobs import failure
 from cpadnet.errors import CpadnetError, OutputError
-from cpadnet.photo import SaveOptions
+from cpadnet.photo import SaveOptions, read_record
 from cpadnet.web.darkroom import Darkroom
 from cpadnet.web.library import Entry, readable
 
@@ -38,20 +38,30 @@ class ExportOptions(BaseModel):
         return entry.path.parent / SUBFOLDER if self.place == "subfolder" else None
 
 
+def plan_alone(source: Path, treatment: Treatment, folder: Path | None, overwrite: bool) -> Job | Outcome:
+    """As the command line plans a single photo, except that only a result of ours is ever replaced."""
+    step = plan_one(source, treatment, output=folder, overwrite=True)
+    if isinstance(step, Job) and step.replace and not read_record(step.output):
+        return failure(source, OutputError(f"{step.output} is kept, since cpadnet did not write it"))
+    return plan_one(source, treatment, output=folder, overwrite=overwrite)
+
+
 class Exports:
     """The latest export. `outcomes` grows as it runs."""
 
     def __init__(self, darkroom: Darkroom) -> None:
         self.outcomes: list[Outcome] = []
         self._darkroom, self._downloads = darkroom, darkroom.scratch / "downloads"
-        self._total = 0
+        self._total, self._alone = 0, False
         self._cancel, self._thread = threading.Event(), threading.Thread()
 
-    def start(self, entries: list[Entry], options: ExportOptions) -> None:
+    def start(self, photo: Entry | None, options: ExportOptions) -> None:
+        """Export one photo or, for None, all."""
         if self._thread.is_alive():
             raise OutputError("an export is running; wait for it, or cancel it")
         options.save_options()  # refused once here, not once a photo
-        self.outcomes, self._total = [], len(entries)
+        entries = [photo] if photo else self._darkroom.library.entries()
+        self.outcomes, self._total, self._alone = [], len(entries), photo is not None
         self._cancel.clear()
         self._thread = threading.Thread(target=self._run, args=(entries, options))
         self._thread.start()
@@ -91,17 +101,19 @@ class Exports:
     def _plan(
         self, entries: list[Entry], folder: Path | None, options: ExportOptions
     ) -> Iterator[Job | Outcome]:
-        library, treatments = self._darkroom.library, {}
+        library, save, treatments = self._darkroom.library, options.save_options(), {}
         for entry in entries:
             if self._cancel.is_set():
                 return
             try:
-                treatments[entry.path] = self._darkroom.treatment(
-                    library.find(entry.id), options.save_options()
-                )
+                treatments[entry.path] = self._darkroom.treatment(library.find(entry.id), save)
             except CpadnetError as error:
                 yield failure(entry.path, error)
-        for step in plan(treatments, treatments.__getitem__, output=folder, overwrite=options.overwrite):
+        if self._alone:
+            steps = [plan_alone(*photo, folder, options.overwrite) for photo in treatments.items()]
+        else:
+            steps = plan(treatments, treatments.__getitem__, output=folder, overwrite=options.overwrite)
+        for step in steps:
             if step.output and folder != self._downloads and not library.contains(step.output):
                 yield failure(step.source, OutputError(f"{step.output} leads outside the folder"))
             else:
@@ -110,10 +122,8 @@ class Exports:
     def _describe(self, outcome: Outcome, number: int) -> dict[str, Any]:
         if outcome.status != "denoised" or outcome.output is None:
             text = self._darkroom.library.shorten(outcome.message or "")
-            return {
-                "status": outcome.status,
-                "text": text.replace("--overwrite", "“Replace earlier exports”"),
-            }
+            text = text.replace("--overwrite", "“Replace earlier exports”")
+            return {"status": outcome.status, "text": text}
         waiting = outcome.output.parent == self._downloads
         name = self.download(number)[1] if waiting else self._darkroom.library.shorten(str(outcome.output))
         lost = f" (without its {', '.join(outcome.lost)})" if outcome.lost else ""

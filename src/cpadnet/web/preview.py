@@ -19,17 +19,19 @@ from cpadnet.runtime.tiling import Job
 from cpadnet.web.cache import Cache
 
 _STRIP_ROWS = 512  # a multiple of every reduction
+_MOST_TILE_BYTES = 1 << 30
+_BYTES_IN_VIEW = 32  # a pixel: its normal and strong results in float32, and some to spare
 
 
 class Previews:
-    """Everything that the server remembers of pictures, within fixed numbers of bytes."""
+    """Everything that the server remembers of pictures, in caches that are bounded in bytes."""
 
     def __init__(self) -> None:
         self.thumbnails: Cache[bytes] = Cache(16 << 20, len)
         self.photos: Cache[Photo] = Cache(160 << 20, lambda photo: photo.pixels.nbytes)
         # Apart, or the full-size tiles of one large photo would push out the small ones made from them.
-        self.full: Cache[Pixels] = Cache(192 << 20)
-        self.reduced: Cache[Pixels] = Cache(192 << 20)
+        self.full: Cache[Pixels] = Cache(128 << 20)
+        self.reduced: Cache[Pixels] = Cache(128 << 20)
         self._job: tuple[Hashable, Job] | None = None
 
     def thumbnail(self, path: Path, size: int) -> bytes:
@@ -69,6 +71,12 @@ class Preview:
         """The export's own tiles, as left, top, width and height."""
         cores = (tile.core for tile in self.job.tiles)
         return [(x.start, y.start, x.stop - x.start, y.stop - y.start) for y, x in cores]
+
+    def make_room(self, tiles: list[int]) -> None:
+        """Let the cache grow to a large screen's view, or each move of a slider would rerun the network."""
+        cache = self.previews.full if self.reduction == 1 else self.previews.reduced
+        pixels = sum(self.pixels[self._core(index)].size // 3 for index in tiles)
+        cache.limit = max(cache.limit, min(pixels * _BYTES_IN_VIEW, _MOST_TILE_BYTES))
 
     def before(self, index: int) -> bytes:
         return self._rgba(self.pixels[self._core(index)])

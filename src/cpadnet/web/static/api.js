@@ -1,6 +1,6 @@
 // Calls to the server. Addresses are relative, so they carry the token in the page's <base>.
 
-export const UNEXPLAINED = "Something went wrong. The terminal that runs cpadnet ui says what.";
+const UNEXPLAINED = "Something went wrong. The terminal that runs cpadnet ui says what.";
 const STOPPED = "The darkroom has stopped. Run cpadnet ui again and open the address that it prints.";
 
 /** The response to a request with a JSON or file body. Throws the server's one-line reason. */
@@ -20,5 +20,8 @@ export async function request(method, path, body, signal) {
 }
 
 export const call = async (...parameters) => (await request(...parameters)).json();
+
+/** The error for a response that ended early. */
+export const whyCutOff = () => call("GET", "export").then(() => new Error(UNEXPLAINED), (error) => error);
 
 export const thumbnailAddress = (photo, size) => `api/photos/${photo.id}/thumbnail/${size}`;

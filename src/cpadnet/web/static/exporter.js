@@ -41,7 +41,8 @@ function showButtons() {
 }
 
 function showResult({ status, text, download }, collect) {
-  const link = Number.isInteger(download) && element("a", { href: `api/export/files/${download}`, download: "" }, "Download");
+  const href = `api/export/files/${download}`;
+  const link = Number.isInteger(download) && element("a", { href, download: "" }, "Download");
   const row = element("li", { className: status }, text, " ", link || "");
   $("export-results")[status === "failed" ? "prepend" : "append"](row);
   if (link && collect) link.click();
@@ -63,7 +64,8 @@ async function follow(progress, collectFrom) {
     const doing = `Exporting ${Math.min(seen + 1, progress.total)} of ${progress.total}…`;
     const ending = seen < progress.total ? `Stopped with ${counted(progress.total - seen, "photo")} left` : "Done";
     $("export-summary").textContent = [running ? doing : ending, ...tally].join(" · ");
-    $("export-open").textContent = running ? doing : counts.failed ? `Export… (${counts.failed} failed)` : "Export…";
+    const idle = counts.failed ? `Export… (${counts.failed} failed)` : "Export…";
+    $("export-open").textContent = running ? doing : idle;
     Object.assign($("export-progress"), { max: progress.total || 1, value: seen });
     showButtons();
     if (!running) return;

@@ -1,6 +1,6 @@
 // The tiles of one picture, before or after, and the one request that keeps those in view up to date.
 
-import { UNEXPLAINED, request } from "./api.js";
+import { request, whyCutOff } from "./api.js";
 
 const MAX_BYTES = 64 << 20; // of tiles out of view
 // How long an outdated request may go on. Without this a dragged slider would never show anything.
@@ -14,7 +14,7 @@ async function* pictures(response, sizes) {
     const picture = new ImageData(width, height);
     for (let filled = 0; filled < picture.data.length; ) {
       if (!chunk.length) chunk = (await reader.read().catch(() => ({}))).value;
-      if (!chunk) throw new Error(UNEXPLAINED);
+      if (!chunk) throw await whyCutOff();
       const part = chunk.subarray(0, picture.data.length - filled);
       picture.data.set(part, filled);
       filled += part.length;

@@ -25,8 +25,11 @@ try {
   if (photos.length) {
     select(photos.find(({ id }) => `#${id}` === location.hash) ?? photos[0]);
   } else {
-    const why = library.folder ? `There are no photos in ${library.folder} itself.` : "To open a folder, run cpadnet ui FOLDER.";
-    showState("empty", "Drop photos here", `JPEG, RAW, HEIC, TIFF, PNG, WebP or AVIF. They stay on this computer. ${why}`);
+    const kinds = "JPEG, RAW, HEIC, TIFF, PNG, WebP or AVIF. They stay on this computer.";
+    const advice = library.folder
+      ? `${library.folder} holds none, and subfolders are not searched.`
+      : "To open a folder, run cpadnet ui FOLDER.";
+    showState("empty", "Drop photos here", `${kinds} ${advice}`);
   }
 } catch (error) {
   showState("error", "The folder cannot be opened", error.message);

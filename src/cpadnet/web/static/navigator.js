@@ -24,7 +24,8 @@ watch("backdrop", () => {
 watch("view", () => {
   if (!state.info) return;
   const [width, height] = [state.info.width * view.scale, state.info.height * view.scale];
-  const edges = [-view.top / height, 1 - (view.width - view.left) / width, 1 - (view.height - view.top) / height, -view.left / width];
+  const [left, top] = [-view.left / width, -view.top / height];
+  const edges = [top, 1 - left - view.width / width, 1 - top - view.height / height, left];
   $("map-view").style.inset = edges.map((share) => `${100 * Math.max(share, 0)}%`).join(" ");
   $("map-view").hidden = view.fitted;
 });

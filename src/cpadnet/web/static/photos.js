@@ -53,7 +53,9 @@ watch("photo info", () => {
   const { photo, info } = state;
   document.title = photo ? `${photo.name} · cpadnet` : "cpadnet darkroom";
   $("name").textContent = photo?.name ?? "";
-  const facts = info ? [info.camera.name, `${info.width} × ${info.height}`, `${info.bit_depth}-bit ${info.format.toUpperCase()}`] : [];
+  const facts = info
+    ? [info.camera.name, `${info.width} × ${info.height}`, `${info.bit_depth}-bit ${info.format.toUpperCase()}`]
+    : [];
   $("facts").textContent = facts.filter(Boolean).join("  ·  ");
   $("settings").disabled = !info;
   for (const button of document.querySelectorAll(".needs-photo")) button.disabled = !info;
