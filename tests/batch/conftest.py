@@ -73,7 +73,9 @@ def cpadnet(monkeypatch, capfd, denoiser):
             else Denoiser(model, device, precision, threads=threads)
         ),
     )
-    monkeypatch.setattr("signal.signal", lambda *_: None)
+    for process_wide in ("signal.signal", "gc.set_threshold", "gc.freeze"):
+        monkeypatch.setattr(process_wide, lambda *_: None)
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["cpadnet", *map(str, arguments)])

@@ -4,7 +4,9 @@ import logging
 import math
 import os
 import pickle
+import signal
 import tempfile
+import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
@@ -60,10 +62,13 @@ def connected(address: str) -> Iterator[Any]:
         import ray
 
         stack.callback(ray.shutdown)
+        on_terminate = signal.getsignal(signal.SIGTERM)
         try:
             ray.init(address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
         except (ConnectionError, RuntimeError, ValueError) as error:
             raise CpadnetError(f"no Ray cluster at {address}: {str(error).splitlines()[0]}") from error
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray has put in its own
         yield ray
 
 

@@ -1,5 +1,6 @@
 """The command line. Each command's module imports the library only when it runs, so `--help` is quick."""
 
+import gc
 import io
 import os
 import signal
@@ -39,6 +40,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that this terminal cannot spell
+    gc.set_threshold(100_000)  # Start-up makes many objects and little garbage.
     try:
         app()
     except CpadnetError as error:
@@ -48,4 +50,5 @@ def main() -> None:
         if stop.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
             sys.stdout.flush()
             os._exit(stop.code)  # without waiting for threads whose results nobody wants
+        gc.freeze()  # spares the interpreter a last search for garbage
         raise

@@ -69,6 +69,9 @@ def denoise(
     ] = None,
 ) -> None:
     """Denoise photos, or folders of them, by the settings that they were shot with."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would spin during start-up
+    from concurrent.futures import ThreadPoolExecutor
+
     from cpadnet import batch
     from cpadnet.cli.report import Report
     from cpadnet.denoiser import Denoiser
@@ -91,6 +94,8 @@ def denoise(
     )
     denoiser = Denoiser(model, device, precision, threads=(threads or 1) if ray else threads)
     treatment = batch.Treatment(denoiser, controls, save)
+    if alone and not (dry_run or ray):
+        ThreadPoolExecutor(1).submit(denoiser.warm)  # while the photo libraries load; a fault shows later
 
     protect = [mask] if mask else []
     rules: dict[str, Any] = {
