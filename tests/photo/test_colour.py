@@ -128,3 +128,9 @@ def test_a_raw_file_is_developed_upright_white_balanced_and_unbrightened(files, 
     assert np.array_equal(result.pixels, photo.pixels)
     shown = look(files.again(data, format="png", bit_depth=8).data)
     assert np.abs(shown - expected).mean() < 4
+
+
+def test_a_ycbcr_tiff_is_read_as_rgb(files):
+    file = io.BytesIO()
+    Image.fromarray(files.scene()).convert("YCbCr").save(file, "TIFF")
+    assert np.abs(read_photo(file.getvalue()).pixels.astype(int) - files.scene()).max() <= 3

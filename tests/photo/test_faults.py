@@ -85,3 +85,14 @@ def test_a_header_past_the_limit_is_refused_before_decoding(samples):
     for data in samples.values():
         with pytest.raises(PhotoError, match="past the limit of 1,000 pixels"):
             read_photo(data, max_pixels=1000)
+
+
+@pytest.mark.parametrize("layout", [{"rowsperstrip": 16}, {"tile": (16, 16)}])
+def test_a_tiff_with_missing_pixels_is_refused_but_not_one_with_a_bad_tag(files, layout):
+    data = files.tiff(files.scene(), compression="zlib", **layout)
+    half = data[: len(data) // 2]
+    for cut in (half, half.ljust(len(data), b"\0")):
+        with pytest.raises(PhotoError, match="truncated"):
+            read_photo(cut)
+    odd = files.tiff(files.scene(), compression="zlib", extratags=[(274, "H", 1, 0)], **layout)
+    assert np.array_equal(read_photo(odd).pixels, files.scene())

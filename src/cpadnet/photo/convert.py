@@ -61,15 +61,25 @@ def to_srgb(frame: Frame) -> Frame:
     frame = grey_to_rgb(frame) if frame.colours == 1 else frame
     samples = frame.samples
     if frame.profile or frame.cmyk:
-        image = vips.from_array(samples[..., : frame.colours])
-        image = image.copy(interpretation="cmyk") if frame.cmyk else image
-        if frame.profile:
-            image.set_type(pyvips.GValue.blob_type, "icc-profile-data", frame.profile)
-        image = image.icc_transform(
-            "srgb", embedded=True, depth=8 * samples.itemsize, black_point_compensation=frame.cmyk
-        )
-        samples = np.concatenate([vips.to_array(image), samples[..., frame.colours :]], axis=2)
+        own = samples[..., : frame.colours]
+        try:
+            colour = _transformed(own, frame.profile)
+        except pyvips.Error:
+            colour = _transformed(own, None)
+        samples = np.dstack([colour, samples[..., frame.colours :]])
     return replace(frame, samples=samples, cmyk=False, icc=None, implied_icc=None, cicp=None)
+
+
+def _transformed(samples: np.ndarray, profile: bytes | None) -> np.ndarray:
+    cmyk = samples.shape[2] == 4
+    image = vips.from_array(samples)
+    image = image.copy(interpretation="cmyk") if cmyk else image
+    if profile:
+        image.set_type(pyvips.GValue.blob_type, "icc-profile-data", profile)
+    depth = 8 * samples.itemsize
+    return vips.to_array(
+        image.icc_transform("srgb", embedded=True, depth=depth, black_point_compensation=cmyk)
+    )
 
 
 def _map(

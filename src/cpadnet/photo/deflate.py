@@ -13,10 +13,9 @@ from cpadnet.photo.frame import strips
 T = TypeVar("T")
 
 
-def compressor(samples: np.ndarray, *, header: bool) -> "zlib._Compress":
-    """Above 8 bits a photo holds few repeats, so looking only for runs is as small and several times as fast."""
-    strategy = zlib.Z_DEFAULT_STRATEGY if samples.itemsize == 1 else zlib.Z_RLE
-    return zlib.compressobj(2, wbits=15 if header else -15, memLevel=9, strategy=strategy)
+def compressor(*, header: bool) -> "zlib._Compress":
+    """A photo holds few repeats, so looking only for runs is about as small, and several times as fast."""
+    return zlib.compressobj(wbits=15 if header else -15, memLevel=9, strategy=zlib.Z_RLE)
 
 
 def map_strips(function: Callable[[slice], T], samples: np.ndarray) -> Iterator[T]:

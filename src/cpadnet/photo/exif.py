@@ -49,11 +49,11 @@ def only_orientation(orientation: int, order: str = "<") -> bytes:
 
 def _patched(tags: Tags, changes: dict[str, int], *, for_tiff: bool) -> bytes:
     """The input's own block, which is the only sure way to keep every maker note."""
-    block, unwanted = tags.block, set()
+    block, wanted = tags.block, set()
     for datum in tags.exif:
         key, tag = datum.key(), datum.tag()
-        if key.startswith("Exif.Image.") and not _DESCRIPTIVE.fullmatch(key):
-            unwanted.add(tag)
+        if _DESCRIPTIVE.fullmatch(key):
+            wanted.add(tag)
         value = 0 if _PREVIEW.fullmatch(key) and key.endswith(("Length", "Valid")) else changes.get(key)
         if value is not None and datum.count() == 1:
             block = ifd.replace_number(block, tag, datum.toInt64() % 2**32, value)
@@ -61,7 +61,7 @@ def _patched(tags: Tags, changes: dict[str, int], *, for_tiff: bool) -> bytes:
     block = block[: first.link] + bytes(4) + block[first.link + 4 :]  # cuts off the thumbnail's directory
     if not for_tiff:
         return block
-    first.entries = {tag: entry for tag, entry in first.entries.items() if tag not in unwanted}
+    first.entries = {tag: entry for tag, entry in first.entries.items() if tag in wanted}
     return first.appended_to(block)
 
 

@@ -59,10 +59,9 @@ def pack(
         packets.exif = exif.carry(tags, _changes(header, frame, kind, orientation), kind=kind, lost=lost)
         packets.resources = frame.resources
         records = frame.iptc or iptc.records(tags)
-        if FORMATS[kind].iptc:
-            packets.iptc = records
-        elif records:
-            packets.xmp.merge(Xmp(iptc.as_xmp(tags)))
+        packets.iptc = records if FORMATS[kind].iptc else b""
+        if records and not packets.iptc:
+            _merge(packets.xmp, iptc.as_xmp(tags), lost)
         if tags.damaged:
             lost.append("unreadable metadata")
     if record is not None:
@@ -73,11 +72,8 @@ def pack(
 
 def _carried_xmp(header: Header, frame: Frame, kind: str, lost: list[str]) -> Xmp:
     xmp = Xmp()
-    for packet in (header.tags.packet, frame.extended_xmp):
-        try:
-            xmp.merge(Xmp(packet))
-        except (ExpatError, ValueError):
-            lost.append("unreadable metadata")
+    _merge(xmp, header.tags.packet, lost)
+    _merge(xmp, frame.extended_xmp, lost)
     lost += [name for pattern, name in _OTHER_PICTURES.items() if xmp.remove(pattern)]
     xmp.remove(_STALE)
     if frame.gain_maps and kind == "jpeg":
@@ -93,6 +89,13 @@ def _carried_xmp(header: Header, frame: Frame, kind: str, lost: list[str]) -> Xm
     if header.info.format == "raw" or exported:
         xmp.remove(_DEVELOP)
     return xmp
+
+
+def _merge(xmp: Xmp, packet: bytes, lost: list[str]) -> None:
+    try:
+        xmp.merge(Xmp(packet))
+    except (ExpatError, ValueError):
+        lost.append("unreadable metadata")
 
 
 def _changes(header: Header, frame: Frame, kind: str, orientation: int) -> dict[str, int]:

@@ -45,10 +45,10 @@ def opened(source: Source) -> Iterator[Data]:
 
 
 def cause(error: Exception) -> str:
-    """The most telling line of a library's error."""
+    """The last line of a library's error, which follows any warnings."""
     text = getattr(error, "detail", None) or (error.args[-1] if error.args else type(error).__name__)
     text = text.decode(errors="replace") if isinstance(text, bytes) else str(text)
-    return text.strip().partition("\n")[0]
+    return text.strip().rpartition("\n")[2]
 
 
 def _mapped(path: Path) -> Data:

@@ -112,6 +112,16 @@ class Tags:
         groups = ("Image", "SubImage1", "SubImage2", "SubImage3")
         return [g for g in groups if self.text(f"Exif.{g}.PhotometricInterpretation") in ("32803", "34892")]
 
+    def pixels_end(self, directory: str) -> float:
+        """The offset at which a TIFF directory's last strip or tile ends."""
+        ends = [0.0]
+        for part in ("Strip", "Tile"):
+            starts, sizes = (
+                self.numbers(f"Exif.{directory}.{part}{each}") for each in ("Offsets", "ByteCounts")
+            )
+            ends += [start + size for start, size in zip(starts, sizes, strict=False)]
+        return max(ends)
+
     def interpreted(self, finder: Callable[[Any], Any]) -> list[float]:
         """The numbers that one of Exiv2's finders, which know the maker notes, comes up with."""
         with LOCK, suppress(*_ERRORS):

@@ -20,6 +20,7 @@ _LOADERS = {"avif": "heif", "heic": "heif"}
 
 def load(data: Data, kind: str, **options: Any) -> pyvips.Image:
     """Read the header; pixels are decoded when asked for, and missing ones are an error."""
+    pyvips.vips_lib.vips_error_clear()  # or an earlier file's warnings would be told of this one
     source = pyvips.Source.new_from_memory(data)
     options = {"access": "sequential", "fail_on": "error"} | options
     if kind != "webp":

@@ -16,7 +16,7 @@ from cpadnet.photo.tags import Tags
 from cpadnet.photo.vips import Data
 
 _QUALITY, _FINE_QUALITY = 75, 90
-_TILE = 512  # phones' decoders take no single picture much larger than 4K
+_TILE = 2048  # as cameras do, which also bounds the encoder's memory
 _HDR_HINTS = ("content_light_level", "mastering_display_colour_volume", "ambient_viewing_environment")
 
 
@@ -54,6 +54,7 @@ def encode(frame: Frame, packets: Packets, quality: int | None) -> bytes:
         quality=-1 if lossless else quality or (_FINE_QUALITY if coding.fine else _QUALITY),
         chroma=444 if lossless else coding.chroma,
         bit_depth=frame.bit_depth,
+        tile_size=_TILE if max(width, height) > 4096 else 0,
         enc_params={"preset": "ultrafast", "x265:pools": str(vips.threads())},
         icc_profile=None if frame.cicp else frame.icc,
         color_primaries=primaries,

@@ -24,7 +24,7 @@ _QUALITY = 95
 _LEAST_TABLE_SUM = 736
 _STRIP_ROWS = 128  # a multiple of eight rows of blocks, after which the restart markers' numbers repeat
 _FRAME_HEADERS = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
-_HARMLESS = re.compile(r"extraneous bytes|Invalid SOS|unknown JFIF|Unknown Adobe|progression|ICC marker")
+_DAMAGE = re.compile(r"premature end|bad Huffman|bad arithmetic|instead of RST")
 _GAIN_MAP = re.compile(rb"hdr-gain-map|HDRGainMap|hdrgainmap|" + ISO_GAIN_MAP)
 _REWRITTEN = (
     EXIF[:5],
@@ -112,7 +112,7 @@ def _decompress(data: Data, **options: int) -> tuple[pyvips.Image, np.ndarray]:
         image = vips.load(data, "jpeg", fail_on="warning", **options)
         return image, vips.to_array(image)
     except pyvips.Error as error:
-        if not _HARMLESS.search(error.detail):
+        if _DAMAGE.search(error.detail):
             raise
     image = vips.load(data, "jpeg", **options)
     samples = vips.to_array(image)

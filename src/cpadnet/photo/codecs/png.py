@@ -66,7 +66,7 @@ def _pixels(samples: np.ndarray) -> Iterator[tuple[bytes, bytes]]:
     """One zlib stream, made of strips that are deflated apart and each end on a whole byte."""
 
     def code(rows: slice) -> tuple[np.ndarray, bytes]:
-        filtered, compressor = _filtered(samples, rows), deflate.compressor(samples, header=False)
+        filtered, compressor = _filtered(samples, rows), deflate.compressor(header=False)
         return filtered, compressor.compress(filtered.data) + compressor.flush(zlib.Z_SYNC_FLUSH)
 
     start, checksum = b"\x78\x5e", 1

@@ -71,11 +71,7 @@ def preview(data: Data, size: int) -> Frame | None:
 
 def _least_length(tags: Tags) -> float:
     """Where the sensor data ends. Several of LibRaw's decoders run past the end of a file without a word."""
-    ends = [0.0]
-    for group in tags.sensor_directories():
-        for part in ("Strip", "Tile"):
-            starts, sizes = (tags.numbers(f"Exif.{group}.{part}{name}") for name in ("Offsets", "ByteCounts"))
-            ends += [start + size for start, size in zip(starts, sizes, strict=False)]
+    ends = [0.0, *map(tags.pixels_end, tags.sensor_directories())]
     names = ("RawDataOffset", "SensorWidth", "SensorHeight", "0x002d")
     panasonic = [value for name in names for value in tags.numbers(f"Exif.PanasonicRaw.{name}")]
     if len(panasonic) == 4 and panasonic[3] < 8:  # its earlier codings take at least 16 bytes for 14 pixels

@@ -8,6 +8,7 @@ import io
 from dataclasses import dataclass
 
 import numpy as np
+import pyvips
 
 from cpadnet.photo import deflate, ifd, iptc, vips
 from cpadnet.photo.frame import Frame, full_scale, packed, strips
@@ -19,6 +20,7 @@ from cpadnet.photo.vips import Data
 
 _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 282, 283, 296
 _CHANNEL, _PREMULTIPLIED_ALPHA, _ALPHA = 0, 1, 2
+_FROM_YCBCR = [[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]]
 
 
 @dataclass(frozen=True)
@@ -28,33 +30,34 @@ class Coding:
 
 
 def decode(data: Data, tags: Tags) -> Frame:
-    image = vips.load(data, "tiff")
-    profile, dropped = vips.field(image, "icc-profile-data"), []
+    if len(data) < tags.pixels_end("Image"):
+        raise RefusalError("the file is truncated")
+    image = vips.load(data, "tiff", fail_on=_strictness(data, tags))
+    dropped = []
     if vips.field(image, "n-pages", 1) > 1 and tags.text("Exif.Thumbnail.NewSubfileType") != "1":
         dropped.append("further pages")
     if tags.has("Exif.Image.0x935c"):
         dropped.append("layers")
-    records, resources = iptc.split(vips.field(image, "photoshop-data", b""))
-    records = vips.field(image, "iptc-data", records)
-    if image.interpretation in ("lab", "labs", "labq"):
+    if image.interpretation in ("labs", "labq"):
         dropped.append("Lab colour")
-        image = image.icc_export(output_profile="p3", depth=16)
-        profile = image.get("icc-profile-data")
-    elif image.format == "double":
-        image = image.cast("float")
-    elif image.format not in ("uchar", "ushort", "float"):
+        image = image.colourspace("lab").icc_export(output_profile="p3", depth=16)
+    compression = tags.text("Exif.Image.Compression")
+    if tags.text("Exif.Image.PhotometricInterpretation") == "6" and compression != "7" and image.bands == 3:
+        image = ((image - [0, 128, 128]).recomb(_FROM_YCBCR) + 0.5).cast(
+            "uchar"
+        )  # libvips leaves it as it is
+    if image.format not in ("uchar", "ushort", "float"):
         raise RefusalError("its samples are signed or 32-bit whole numbers; save it at 16 bits or as floats")
+    records, resources = iptc.split(vips.field(image, "photoshop-data", b""))
+    extra = tags.numbers("Exif.Image.ExtraSamples") or [_ALPHA]
     return Frame(
         vips.to_array(image),
         vips.bit_depth(image),
         cmyk=image.interpretation == "cmyk",
-        icc=profile,
-        iptc=records,
+        icc=vips.field(image, "icc-profile-data"),
+        iptc=vips.field(image, "iptc-data", records),
         resources=resources,
-        coding=Coding(
-            tags.text("Exif.Image.Compression") not in ("1", None),
-            int((tags.text("Exif.Image.ExtraSamples") or str(_ALPHA))[0]),
-        ),
+        coding=Coding(compression not in ("1", None), min(int(extra[0]), _ALPHA)),
         dropped=tuple(dropped),
     )
 
@@ -101,6 +104,18 @@ def encode(frame: Frame, packets: Packets, quality: int | None) -> bytes:
     return file.getvalue()
 
 
+def _strictness(data: Data, tags: Tags) -> str:
+    """Damaged tiles pass unless libvips fails on warnings. But it counts those about harmless tags too."""
+    for name, allowed in (("Orientation", range(1, 9)), ("ResolutionUnit", range(1, 4))):
+        if any(value not in allowed for value in tags.numbers(f"Exif.Image.{name}")):
+            return "none"
+    try:
+        vips.load(data, "tiff", fail_on="warning").crop(0, 0, 1, 1).write_to_memory()
+    except pyvips.Error:
+        return "error"
+    return "warning"
+
+
 def _premultiplied(samples: np.ndarray, colours: int) -> np.ndarray:
     """Undoes libvips's division, which rounds down. At 16 bits a translucent sample may move one level."""
     result = samples.copy()
@@ -122,7 +137,7 @@ def _write_strips(
         data = strip.astype(order + strip.dtype.char, copy=False).data
         if not compress:
             return data
-        compressor = deflate.compressor(samples, header=True)
+        compressor = deflate.compressor(header=True)
         return compressor.compress(data) + compressor.flush()
 
     starts, sizes = [], []
