@@ -43,7 +43,7 @@ def ray_workers(address: str, threads: int = 1, gpu: bool = False) -> Iterator[W
         def submit(job: Job) -> Future[Rendered]:
             return task.remote(job.source.absolute(), stored(job.treatment)).future()
 
-        yield Workers(submit, _JOBS_A_WORKER * math.ceil(ray.cluster_resources()["CPU"] / threads), math.inf)
+        yield Workers(submit, _JOBS_A_WORKER * math.ceil(ray.cluster_resources()["CPU"] / threads))
 
 
 @contextmanager

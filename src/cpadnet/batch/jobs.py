@@ -1,18 +1,25 @@
 """One photo's part in a run: what is to be done to it, and what came of that."""
 
 import json
+import math
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from cpadnet import photo
 from cpadnet.camera import Camera
-from cpadnet.controls import Controls
+from cpadnet.controls import Controls, overridden
 from cpadnet.denoiser import Denoiser
-from cpadnet.errors import CpadnetError, OutputError
+from cpadnet.errors import CpadnetError, OutputError, PhotoError
 from cpadnet.photo import SaveOptions
 
 Status = Literal["denoised", "skipped", "failed", "planned"]
+
+# For the estimate of disk space: the share of its samples' bytes that a denoised picture takes.
+_LOSSLESS_SHARE = {".tif": 1.0, ".tiff": 1.0, ".png": 0.6}
+_LOSSY_BYTES_A_PIXEL = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +78,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Job:
-    """A photo to denoise. `forecast` is its outcome in a dry run.
+    """A photo to denoise.
 
     `replace` lets it replace a file at `output`. `keep_all` fails it rather than drop a part of the photo.
     """
@@ -79,10 +86,34 @@ class Job:
     source: Path
     output: Path
     treatment: Treatment
-    pixels: int
-    forecast: Outcome
     replace: bool = False
     keep_all: bool = False
+
+    @cached_property
+    def pixels(self) -> int:
+        """By its header, or 0 if that is unreadable, which rendering will report."""
+        try:
+            info = photo.read_info(self.source)
+        except PhotoError:
+            return 0
+        return info.width * info.height
+
+    def forecast(self) -> Outcome:
+        """Its outcome in a dry run."""
+        try:
+            info = photo.read_info(self.source)
+        except PhotoError as error:
+            return failure(self.source, error)
+        pixels, suffix = info.width * info.height, self.output.suffix.lower()
+        depth = self.treatment.save.bit_depth or info.bit_depth
+        if suffix == self.source.suffix.lower():
+            size = self.source.stat().st_size * depth / info.bit_depth
+        elif suffix in _LOSSLESS_SHARE:
+            size = pixels * _LOSSLESS_SHARE[suffix] * 3 * math.ceil(depth / 8)
+        else:
+            size = pixels * _LOSSY_BYTES_A_PIXEL
+        camera = overridden(info.camera, self.treatment.controls.override)
+        return Outcome(self.source, self.output, "planned", camera=camera, size=round(size))
 
 
 Step = Job | Outcome
@@ -94,11 +125,11 @@ def render(source: Path, treatment: Treatment) -> Rendered:
     """The work that a thread or a cluster does. It writes nothing, so it can be dropped or repeated."""
     start, denoiser, controls = time.perf_counter(), treatment.denoiser, treatment.controls
     try:
-        photo, record = denoiser.read(source, controls, treatment.save)
-        encoded = denoiser.denoise_photo(photo, controls, record, treatment.save)
+        picture, record = denoiser.read(source, controls, treatment.save)
+        encoded = denoiser.denoise_photo(picture, controls, record, treatment.save)
     except Exception as error:
         return failure(source, error), b""
-    camera, lost = denoiser.camera(photo.info.camera, controls.override), tuple(encoded.lost)
+    camera, lost = overridden(picture.info.camera, controls.override), tuple(encoded.lost)
     seconds = time.perf_counter() - start
     return Outcome(source, None, "denoised", None, camera, lost, len(encoded.data), seconds), encoded.data
 

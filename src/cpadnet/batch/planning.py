@@ -12,10 +12,6 @@ from cpadnet.batch.finding import Found, find_photos, unwanted_twins
 from cpadnet.batch.jobs import Job, Outcome, Step, Treatment, failure
 from cpadnet.errors import OutputError
 
-# For the estimate of disk space: the share of its samples' bytes that a denoised picture takes.
-_LOSSLESS_SHARE = {".tif": 1.0, ".tiff": 1.0, ".png": 0.6}
-_LOSSY_BYTES_A_PIXEL = 0.4
-
 
 def plan(
     paths: Iterable[Path],
@@ -110,9 +106,10 @@ class _Planner:
                 self._check_in_place(source)
             elif os.path.lexists(output) and self._is_done(source, output):
                 return Outcome(source, output, "skipped", f"{output}: up to date")
-            return self._job(source, output)
-        except Exception as error:
+        except (OSError, OutputError) as error:
             return failure(source, error)
+        replace, keep_all = self._in_place or os.path.lexists(output), self._in_place and not self._overwrite
+        return Job(source, output, self._treat(source), replace, keep_all)
 
     def _suffix(self, source: Path) -> str:
         return photo.output_suffix(source, self._treat(source).save)
@@ -152,19 +149,3 @@ class _Planner:
                 f"{output}: exists, made with {' and '.join(differences)}; --overwrite replaces it"
             )
         return True
-
-    def _job(self, source: Path, output: Path) -> Job:
-        treatment, info = self._treat(source), photo.read_info(source)
-        pixels = info.width * info.height
-        if output.suffix.lower() == source.suffix.lower():
-            size = source.stat().st_size
-        elif share := _LOSSLESS_SHARE.get(output.suffix.lower()):
-            size = round(pixels * share * (6 if (treatment.save.bit_depth or info.bit_depth) > 8 else 3))
-        else:
-            size = round(pixels * _LOSSY_BYTES_A_PIXEL)
-        camera = treatment.denoiser.camera(info.camera, treatment.controls.override)
-        forecast = Outcome(source, output, "planned", camera=camera, size=size)
-        replace = self._in_place or os.path.lexists(output)
-        return Job(
-            source, output, treatment, pixels, forecast, replace, self._in_place and not self._overwrite
-        )

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
@@ -23,13 +23,19 @@ class Workers:
 
     submit: Callable[[Job], Future[Rendered]]
     jobs: int
-    pixels: float
+    pixels: int | None = None
+
+    def has_room(self, started: list[Job], job: Job) -> bool:
+        if not started or len(started) >= self.jobs:
+            return not started
+        return self.pixels is None or sum(each.pixels for each in (*started, job)) <= self.pixels
 
 
 @contextmanager
 def local_workers(threads: int | None = None) -> Iterator[Workers]:
-    """A photo a core and one more, so that a decoded one always waits for the network."""
-    count = min(threads or (os.cpu_count() or 1) + 1, _MOST_THREADS)
+    """A photo a core: while one is decoded or encoded, another keeps the network busy."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = min(threads or max(cores, 2), _MOST_THREADS)
     pool = ThreadPoolExecutor(count)
     try:
         yield Workers(
@@ -40,7 +46,7 @@ def local_workers(threads: int | None = None) -> Iterator[Workers]:
 
 
 def run(
-    steps: Iterable[Step],
+    steps: Sequence[Step],
     workers: AbstractContextManager[Workers] | None = None,
     *,
     cancel: threading.Event | None = None,
@@ -50,35 +56,28 @@ def run(
     Only the calling thread writes, so nothing is written once it is cancelled or stops asking.
     """
     cancel = cancel or threading.Event()
-    waiting = deque(steps)
-    jobs = deque(step for step in waiting if isinstance(step, Job))
-    if not jobs:
-        yield from (step for step in waiting if isinstance(step, Outcome))
-        return
-    started: deque[Future[Rendered]] = deque()
-    pixels = 0
-    with workers or local_workers() as pool:
-        for step in waiting:
-            while (
-                jobs and len(started) < pool.jobs and (not started or pixels + jobs[0].pixels <= pool.pixels)
-            ):
-                pixels += jobs[0].pixels
-                started.append(pool.submit(jobs.popleft()))
+    jobs = deque(step for step in steps if isinstance(step, Job))
+    started: deque[tuple[Job, Future[Rendered]]] = deque()
+    if not (workers and jobs):  # A cluster is not joined for nothing.
+        workers = local_workers()
+    with workers as pool:
+        for step in steps:
+            while jobs and pool.has_room([job for job, _ in started], jobs[0]):
+                started.append((jobs[0], pool.submit(jobs.popleft())))
             if isinstance(step, Outcome):
                 yield step
                 continue
-            while not cancel.is_set() and wait([started[0]], _CANCEL_POLL_S).not_done:
+            while not cancel.is_set() and wait([started[0][1]], _CANCEL_POLL_S).not_done:
                 pass
             if cancel.is_set():
                 return
             try:
-                outcome = _write(step, *started.popleft().result())
+                outcome = _write(step, *started.popleft()[1].result())
             except DiskFullError as error:
                 yield failure(step.source, error)
                 return
             except Exception as error:
                 outcome = failure(step.source, error)
-            pixels -= step.pixels
             yield outcome
 
 

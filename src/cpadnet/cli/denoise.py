@@ -113,7 +113,7 @@ def denoise(
         raise PhotoError(f"{', '.join(map(str, photos))}: no photos found{advice}")
 
     if dry_run:
-        steps = [step.forecast if isinstance(step, batch.Job) else step for step in steps]
+        steps = [step.forecast() if isinstance(step, batch.Job) else step for step in steps]
     if ray:
         from cpadnet.batch.cluster import ray_workers
 

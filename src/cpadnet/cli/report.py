@@ -18,14 +18,14 @@ class Report:
     def __init__(self, steps: Sequence[Step], as_json: bool) -> None:
         self.counts: Counter[str] = Counter()
         self._total, self._as_json = len(steps), as_json
-        self._pixels = {step.source: step.pixels for step in steps if isinstance(step, Job)}
+        self._jobs = {step.source for step in steps if isinstance(step, Job)}
         self._bytes, self._start = 0, time.perf_counter()
 
     @contextmanager
     def showing(self) -> Iterator[Callable[[Outcome], None]]:
         """Yield the function that shows an outcome. The summary follows, however the run ends."""
         try:
-            if len(self._pixels) > 1 and sys.stderr.isatty():
+            if len(self._jobs) > 1 and sys.stderr.isatty():
                 with self._bar() as show:
                     yield show
             else:
@@ -38,7 +38,7 @@ class Report:
         from rich.console import Console
         from rich.progress import BarColumn, Progress, TimeRemainingColumn
 
-        # The time left is reckoned in pixels, over the whole run. Lines pass above the bar untouched.
+        # Skipped photos do not count towards the time left. Lines pass above the bar untouched.
         with Progress(
             BarColumn(),
             f"{{task.fields[done]}}/{self._total} photos,",
@@ -50,11 +50,11 @@ class Report:
             speed_estimate_period=600,
             redirect_stdout=sys.stdout.isatty(),
         ) as progress:
-            task = progress.add_task("", total=sum(self._pixels.values()), done=0)
+            task = progress.add_task("", total=len(self._jobs), done=0)
 
             def show(outcome: Outcome) -> None:
                 self._show(outcome)
-                progress.update(task, advance=self._pixels.get(outcome.source, 0), done=self.counts.total())
+                progress.update(task, advance=outcome.source in self._jobs, done=self.counts.total())
 
             yield show
 
