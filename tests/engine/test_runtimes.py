@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -9,7 +10,8 @@ from safetensors.numpy import load_file, save_file
 from cpadnet import Camera, Denoiser, ModelError, runtime
 from cpadnet.models import SHIPPED, locate, read_spec
 from cpadnet.models.spec import read_metadata
-from cpadnet.nn import save_network
+from cpadnet.nn import load_network, save_network
+from cpadnet.nn.ranges import input_ranges
 from cpadnet.runtime.cpu import CpuRunner
 
 SHOT = Camera(iso=3200, exposure_s=1 / 60, f_number=2.8, name="GP")
@@ -102,3 +104,21 @@ def test_damaged_weights_are_named(checkpoint, picture, tmp_path, library, fault
     with pytest.raises(ModelError, match=r"bad\.safetensors.*damaged$"):
         Denoiser(tmp_path / "bad.safetensors", library)(picture())
     assert not capfd.readouterr().err
+
+
+def test_the_default_model_carries_its_ranges_for_integers():
+    """They are written with the weights. Without them it is a fifth slower."""
+    ranges = json.loads(read_metadata(locate("fast"))["ranges"])
+    assert ranges.keys() == input_ranges(load_network("fast")).keys() != set()
+
+
+def test_integers_are_used_and_close_to_floats(random_network, picture, tmp_path):
+    pytest.importorskip("cpadnet.runtime.openvino")
+    network, pixels = random_network(), picture(dtype=np.float32)
+    plain, ranged = tmp_path / "plain.safetensors", tmp_path / "ranged.safetensors"
+    save_network(network, plain)
+    save_file(load_file(plain), ranged, read_metadata(plain) | {"ranges": json.dumps(input_ranges(network))})
+    floats, integers = (Denoiser(path, "openvino")(pixels, SHOT) for path in (plain, ranged))
+    assert 0 < np.abs(integers - floats).max() < np.abs(floats - pixels).max() / 20
+    exact = [Denoiser(path, "openvino", "fp32")(pixels, SHOT) for path in (plain, ranged)]
+    assert np.array_equal(*exact)

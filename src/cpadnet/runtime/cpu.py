@@ -18,26 +18,30 @@ from cpadnet.runtime.protocol import Condition, Pixels, Region
 from cpadnet.runtime.samples import store, to_planes
 from cpadnet.runtime.survey import samples
 
-# A tile a core is the quickest, but each takes memory of its own. Further cores share tiles.
-_MOST_WORKERS = 4
+# A tile a core is the quickest, but each takes memory of its own, and ten times as much in the paper's
+# networks. Further cores share tiles.
+_FAST_TILE, _FAST_WORKERS = 640, 4
+_OTHER_TILE, _OTHER_WORKERS = 512, 2
 
 
 class CpuRunner:
     """Runs an exported model, or a checkpoint on the shipped `graph`. See `Runner`."""
-
-    tile = 640
 
     def __init__(
         self, path: Path, graph: Path | None, library: str, precision: str, threads: int | None
     ) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._threads = min(threads or cores, cores)
-        self.workers = min(self._threads, _MOST_WORKERS)
+        spec = read_spec(path) if graph else None
+        self.workers = min(
+            self._threads, _FAST_WORKERS if spec and spec.architecture == "fast" else _OTHER_WORKERS
+        )
         self._path, self._graph, self._library, self._precision = path, graph, library, precision
         self._opened: Any = None
         self._opening = threading.Lock()
         self._turn = threading.Semaphore(self.workers)
-        self.spec = read_spec(path) if graph else _exported_spec(self._session.metadata, path)
+        self.spec = spec or _exported_spec(self._session.metadata, path)
+        self.tile = _FAST_TILE if self.spec.architecture == "fast" else _OTHER_TILE
 
     @property
     def _session(self) -> Any:

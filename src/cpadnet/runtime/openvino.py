@@ -40,7 +40,7 @@ openvino = _import_openvino()
 openvino.Tensor(np.zeros(1, np.float32), shared_memory=True).element_type.to_dtype()
 
 
-def _quantise(graph: Any, ranges: dict[str, list[float]]) -> None:
+def quantise(graph: Any, ranges: dict[str, list[float]]) -> None:
     """Run in 8-bit integers each convolution whose input has a known range, by the name of its weight."""
     op = openvino.opset13
     for node in graph.get_ops():
@@ -75,11 +75,12 @@ class Session:
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_CPU_PINNING": False,
             "ENABLE_HYPER_THREADING": True,
+            "CPU_RUNTIME_CACHE_CAPACITY": 128,  # By default it keeps kernels for every size that it has met.
         }
         if precision == "fp32":
             self._config["INFERENCE_PRECISION_HINT"] = "f32"
         else:
-            _quantise(graph, json.loads(self.metadata.get("ranges", "{}")))
+            quantise(graph, json.loads(self.metadata.get("ranges", "{}")))
         self._idle: dict[str, LifoQueue[Any]] = {}
         self._compiling = threading.Lock()
 
