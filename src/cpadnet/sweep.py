@@ -1,5 +1,6 @@
 """A sheet of 100% crops of one photo under different controls, like the paper's Figures 4 and 5."""
 
+import io
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -8,9 +9,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from cpadnet.controls import Controls
-from cpadnet.denoiser import Denoiser
+from cpadnet.denoiser import RECORD_VERSION, Denoiser
 from cpadnet.errors import SettingError
-from cpadnet.photo import Photo, to_display
+from cpadnet.photo import Photo, SaveOptions, encode_photo, read_photo, to_display
 from cpadnet.runtime.protocol import Pixels, Region
 from cpadnet.runtime.tiling import MARGIN, Tile
 
@@ -52,6 +53,14 @@ def draw_sheet(
     with ThreadPoolExecutor() as pool:
         cells = [[original, *pool.map(denoised, row)] for row in rows]
     return _lay_out((str(photo.info.camera), _overview(photo, crop, original[1].size)), cells)
+
+
+def encode_sheet(sheet: Image.Image, save: SaveOptions) -> bytes:
+    """With a record, by which a run over its folder knows it for ours and passes over it."""
+    plain = io.BytesIO()
+    sheet.save(plain, "PNG", compress_level=0)
+    photo = read_photo(plain.getvalue())
+    return encode_photo(photo, photo.pixels, save, {"version": RECORD_VERSION, "sheet": True}).data
 
 
 def choose_centre(pixels: Pixels, side: int) -> tuple[int, int]:

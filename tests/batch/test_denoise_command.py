@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cpadnet import Camera
+from cpadnet import Camera, __version__
 from cpadnet.cli.display import printable
 
 
@@ -96,7 +96,7 @@ def test_in_place_keeps_permissions_and_links_and_happens_once(cpadnet, shoot, t
     assert after["a.png"] != before["a.png"]
     assert Path("link.png").is_symlink()
     assert stat.S_IMODE(Path("a.png").stat().st_mode) == 0o640
-    assert "already denoised" in cpadnet("denoise", "a.png", "--in-place").out
+    assert "denoised, with other controls" in cpadnet("denoise", "a.png", "--in-place", "--luma", "0").out
     assert tree() == after
     assert cpadnet("denoise", "a.png", "--in-place", "--overwrite").status == 0
     assert tree() != after
@@ -129,6 +129,7 @@ def test_in_place_never_loses_a_part_of_the_original(cpadnet, shoot, tree):
         (["--quality", "0"], "1 to 100"),
         (["-o", "out.gif"], "gif"),
         (["-o", ""], "empty"),
+        (["", "--in-place"], "empty"),
         (["-o", "out.png", "--format", "tiff"], "contradicts"),
         (["-o", "out", "--in-place"], "not both"),
         (["a.jpg", "-o", "out.jpg"], "give a folder"),
@@ -149,6 +150,15 @@ def test_names_stay_text_in_the_terminal(cpadnet, shoot):
     again = cpadnet("denoise", name, "--json").lines[0]
     assert (again["file"], again["status"]) == (name, "skipped")
     assert printable("café 夜") == "café 夜"
+
+
+def test_the_longest_name_is_shortened_to_fit(cpadnet, shoot):
+    shoot("夜" * 83 + ".jpg")
+    assert cpadnet("denoise", ".", "--json").lines[0]["output"] == "夜" * 80 + "_denoised.jpg"
+
+
+def test_version(cpadnet):
+    assert cpadnet("--version").out == f"cpadnet {__version__}\n"
 
 
 def test_help_loads_no_heavy_library(spawn):

@@ -45,6 +45,7 @@ def test_without_a_list_it_sweeps_iso_about_the_shot(cpadnet, shoot, labels):
     assert cpadnet("sweep", "a.jpg", "-o", "sheet.jpg").status == 0
     assert labels == [["ISO 400", "ISO 3200 (as shot)", "ISO 25600", "ISO 204800"]]
     assert Image.open("sheet.jpg").format == "JPEG"
+    assert "skipped sheet.jpg" in cpadnet("denoise", ".").out
 
 
 def test_a_crop_matches_the_same_place_in_the_whole_result(shoot, denoiser):
@@ -82,7 +83,7 @@ def test_the_default_crop_is_inside_any_photo(width, height, side, dtype):
     [
         (["-o", "a.png", "--overwrite"], "is an input"),
         (["-o", "b.png"], "already exists"),
-        (["-o", "sheet.pdf"], ".png"),
+        (["-o", "sheet.pdf"], "png"),
         (["--crop", "48,0"], "outside"),
         (["--crop", "middle"], "3000,2000"),
         (["--shutter", "60,250"], "1/60"),

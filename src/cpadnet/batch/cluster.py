@@ -65,8 +65,9 @@ def connected(address: str) -> Iterator[Any]:
         on_terminate = signal.getsignal(signal.SIGTERM)
         try:
             ray.init(address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
-        except (ConnectionError, RuntimeError, ValueError) as error:
-            raise CpadnetError(f"no Ray cluster at {address}: {str(error).splitlines()[0]}") from error
+        except Exception as error:  # Ray's own errors share no base with those that it passes on.
+            cause = str(error).strip().partition("\n")[0]
+            raise CpadnetError(f"cannot join the Ray cluster at {address}: {cause}") from error
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_terminate)  # Ray has put in its own
         yield ray

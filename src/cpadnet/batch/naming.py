@@ -10,6 +10,8 @@ from typing import Literal
 
 from cpadnet.batch.finding import Found
 
+_LONGEST_NAME_BYTES = 255
+
 Claim = Literal["mine", "open", "another's"]
 
 
@@ -26,7 +28,13 @@ def candidates(photo: Found, suffix: str, folder: Path | None) -> list[Path]:
     hint = home.name[:32] if suffix == source.suffix else source.suffix[1:].lower()
     unique = hashlib.sha256(os.fsencode(home / source.name)).hexdigest()[:8]
     ending = "_denoised" + suffix if beside else suffix
-    return [place / f"{source.stem}{mark}{ending}" for mark in ("", f"_{hint}", f"_{unique}")]
+    return [place / _fitted(source.stem, mark + ending) for mark in ("", f"_{hint}", f"_{unique}")]
+
+
+def _fitted(stem: str, ending: str) -> str:
+    while len(os.fsencode(stem + ending)) > _LONGEST_NAME_BYTES:
+        stem = stem[:-1]
+    return stem + ending
 
 
 def assign(

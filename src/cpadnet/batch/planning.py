@@ -62,7 +62,7 @@ def plan_one(
     """
     planner = _Planner(lambda _: treatment, in_place, overwrite, singled_out=True)
     if in_place and not overwrite and planner.record(source):
-        return Outcome(source, None, "skipped", f"{source}: already denoised; --overwrite does it again")
+        return planner.already_denoised(source)
     planner.protect([source, *protect])
     return planner.step(source, file or planner.name([Found(source)], output).get(source))
 
@@ -81,9 +81,15 @@ class _Planner:
             return Outcome(source, None, "failed", found.fault)
         if not photo.is_photo(source) and os.path.lexists(source):
             return Outcome(source, None, "skipped", f"{source}: not a photo")
-        if self.record(source):
-            return Outcome(source, None, "skipped", f"{source}: already denoised")
-        return None
+        return self.already_denoised(source) if self.record(source) else None
+
+    def already_denoised(self, source: Path) -> Outcome:
+        message = f"{source}: already denoised"
+        if self._in_place and (differences := self._treat(source).differences(self.record(source) or {})):
+            message += f", with {' and '.join(differences)}"
+        if self._singled_out:
+            message += "; --overwrite does it again"
+        return Outcome(source, None, "skipped", message)
 
     def protect(self, inputs: list[Path]) -> None:
         self._inputs, self._input_ids = inputs, {files.file_id(path) for path in inputs} - {None}

@@ -5,9 +5,11 @@ import io
 import os
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
+from cpadnet import __version__
 from cpadnet.cli.denoise import denoise
 from cpadnet.cli.display import fail
 from cpadnet.cli.eval import evaluate
@@ -33,6 +35,21 @@ app.command()(ui)
 app.command()(train)
 app.command("eval")(evaluate)
 app.command()(export)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"cpadnet {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -19,9 +19,7 @@ class Kind(StrEnum):
 
 
 def denoise(
-    photos: Annotated[
-        list[Path], Argument(metavar="PHOTO_OR_FOLDER", help="What to denoise.", readable=False)
-    ],
+    names: Annotated[list[str], Argument(metavar="PHOTO_OR_FOLDER...", help="What to denoise.")],
     output: Annotated[
         str | None,
         Option(
@@ -77,6 +75,9 @@ def denoise(
     from cpadnet.denoiser import Denoiser
     from cpadnet.photo import SaveOptions
 
+    if "" in (*names, output):  # as from an unset variable; a Path would take it for the current folder
+        raise SettingError("a file or folder's name is empty")
+    photos = [Path(name) for name in names]
     if in_place and output is not None:
         raise SettingError("give --in-place or -o, not both")
     alone = len(photos) == 1 and not is_folder(photos[0])
@@ -133,8 +134,6 @@ def _destination(output: str | None, alone: bool) -> tuple[Path | None, Path | N
 
     if output is None:
         return None, None
-    if not output:
-        raise SettingError("-o is empty; give a file or a folder")
     path = Path(output)
     if is_folder(path):
         return None, path

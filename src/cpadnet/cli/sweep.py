@@ -1,10 +1,9 @@
 """`cpadnet sweep`."""
 
-import io
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -15,12 +14,7 @@ from cpadnet.cli.display import printable
 from cpadnet.errors import OutputError, SettingError
 
 _MOST_VALUES = 12
-_SHEET_FORMATS: dict[str, dict[str, Any]] = {
-    ".png": {"format": "PNG", "compress_level": 1},
-    ".webp": {"format": "WEBP", "lossless": True, "method": 0},
-    **{suffix: {"format": "JPEG", "quality": 97, "subsampling": 0} for suffix in (".jpg", ".jpeg")},
-    **{suffix: {"format": "TIFF"} for suffix in (".tif", ".tiff")},
-}
+_SHEET_QUALITY = 100
 
 
 def sweep(
@@ -53,10 +47,11 @@ def sweep(
     the row is ISO from three stops under the photo's to six over.
     """
     from cpadnet.denoiser import Denoiser
-    from cpadnet.photo import read_photo
-    from cpadnet.sweep import Panel, draw_sheet
+    from cpadnet.photo import SaveOptions, read_photo
+    from cpadnet.sweep import Panel, draw_sheet, encode_sheet
 
     output = output or photo.parent / f"{photo.stem}_sweep.png"
+    save = SaveOptions(output.suffix or output.name, quality=_SHEET_QUALITY)
     _check_output(output, [photo, mask or photo], overwrite)
     centre = _centre(crop) if crop is not None else None
     typed = {"iso": iso, "exposure_s": shutter, "f_number": f_number, "strength": strength}
@@ -75,15 +70,12 @@ def sweep(
         return Panel(_label(name, text, shot), denoiser, options.read_controls(camera, mask, **chosen))
 
     rows = [[panel(name, text) for text in values] for name, values in lists.items() if len(values) > 1]
-    sheet = io.BytesIO()
-    draw_sheet(picture, rows, centre, size).save(sheet, **_SHEET_FORMATS[output.suffix.lower()])
-    files.write_bytes(output, sheet.getvalue(), replace=overwrite)
+    sheet = draw_sheet(picture, rows, centre, size)
+    files.write_bytes(output, encode_sheet(sheet, save), replace=overwrite)
     print(printable(f"{photo} -> {output} ({shot})"))
 
 
 def _check_output(output: Path, inputs: list[Path], overwrite: bool) -> None:
-    if output.suffix.lower() not in _SHEET_FORMATS:
-        raise SettingError(f"{output}: a sheet's name must end in one of {' '.join(_SHEET_FORMATS)}")
     if any(files.same_file(output, path) for path in inputs):
         raise OutputError(f"{output}: is an input, which -o never overwrites")
     if os.path.lexists(output) and not overwrite:
