@@ -47,7 +47,7 @@ def timed(function):
 
 
 def picture(path, megapixels, deep):
-    """The photo, cut or repeated to a size. At 16 bits, noise fills the low byte as it does in a real file."""
+    """The photo, cut or repeated to a size. At 16 bits, noise fills the low byte as in a real file."""
     image = vips.from_array(read_photo(path).pixels)
     height = round((megapixels * 1e6 / 1.5) ** 0.5)
     image = image.embed(0, 0, height * 3 // 2, height, extend="repeat")
@@ -68,9 +68,8 @@ def codecs(arguments):
         read, write, other = (
             1000 * each / arguments.megapixels for each in (read_time, our_time, their_time)
         )
-        print(
-            f"{name:24}{read:7.0f}{write:7.0f}{other:9.0f}{other / write:6.1f}x{len(ours.data) / len(theirs):11.2f}x"
-        )
+        size = len(ours.data) / len(theirs)
+        print(f"{name:24}{read:7.0f}{write:7.0f}{other:9.0f}{other / write:6.1f}x{size:11.2f}x")
     for path in arguments.raws:
         read_photo(path)
         photo, our_time = timed(partial(read_photo, path))
@@ -80,14 +79,15 @@ def codecs(arguments):
 
 
 def whole(arguments):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "large").with_suffix(arguments.whole)
-        picture(arguments.photo, arguments.megapixels, False).write_to_file(path, keep="none")
-        start = time.perf_counter()
-        process = subprocess.Popen([sys.executable, "-m", "cpadnet", "denoise", path])
-        peak = os.wait4(process.pid, 0)[2].ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-        seconds = time.perf_counter() - start
-    print(f"{seconds:.1f} s, {1000 * seconds / arguments.megapixels:.0f} ms a megapixel, {peak:.0f} MB")
+    for megapixels in (arguments.megapixels / 10, arguments.megapixels):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "large").with_suffix(arguments.whole)
+            picture(arguments.photo, megapixels, False).write_to_file(path, keep="none")
+            process = subprocess.Popen([sys.executable, "-m", "cpadnet", "denoise", path])
+            (_, _, usage), seconds = timed(partial(os.wait4, process.pid, 0))
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+        wall, cpu = (1000 * each / megapixels for each in (seconds, usage.ru_utime + usage.ru_stime))
+        print(f"{megapixels:g} MP: {wall:.0f} ms a megapixel ({cpu:.0f} of processor time), {peak:.0f} MB")
 
 
 if __name__ == "__main__":

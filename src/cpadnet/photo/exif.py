@@ -12,7 +12,9 @@ from cpadnet.photo.tags import LOCK, Tags
 LABEL = b"Exif\0\0"
 _LONGEST_IN_JPEG = 65527
 _LONGEST_TAG = 1 << 18  # some makers keep the sensor data itself in their notes
-EMBEDDED_JPEG = re.compile(rb"\xff\xd8\xff[\xc0\xc4\xdb\xdd\xe0-\xef\xfe][\0-\x20].*?\xff\xd9", re.DOTALL)
+EMBEDDED_JPEG = re.compile(
+    rb"\xff\xd8\xff[\xc0\xc4\xdb\xdd\xe0-\xef\xfe][\0-\x20].*?(\xff\xd9|\Z)", re.DOTALL
+)
 _STANDARD = ("Image", "Photo", "GPSInfo", "Iop")
 
 # In a TIFF or RAW file's first directory, only these tags describe the picture.
@@ -38,7 +40,7 @@ def carry(tags: Tags, changes: dict[str, int], *, kind: str, lost: list[str]) ->
             block = tags.block and _patched(tags, changes, for_tiff=kind == "tiff")
         if not block or (kind == "jpeg" and len(block) > _LONGEST_IN_JPEG):
             block = _rebuilt(tags, changes, lost, for_jpeg=kind == "jpeg")
-    return EMBEDDED_JPEG.sub(lambda preview: bytes(len(preview[0])), block)
+    return EMBEDDED_JPEG.sub(lambda found: bytes(len(found[0])) if found[1] else found[0], block)
 
 
 def only_orientation(orientation: int, order: str = "<") -> bytes:

@@ -27,8 +27,12 @@ def as_xmp(tags: Tags) -> bytes:
     with LOCK:
         sidecar = exiv2.ImageFactory.create(exiv2.ImageType.xmp)
         sidecar.setIptcData(tags.iptc)
+        created = [each.toString() for each in tags.iptc if each.tagName() in ("DateCreated", "TimeCreated")]
+        if created:  # which Exiv2 does not convert
+            sidecar.xmpData()["Xmp.photoshop.DateCreated"] = "T".join(created)
         sidecar.writeMetadata()
-        return bytes(sidecar.data())
+        packet = bytes(sidecar.data())
+    return packet if b"RDF" in packet else b""  # none of the fields had an XMP name
 
 
 def resource(iptc: bytes) -> bytes:

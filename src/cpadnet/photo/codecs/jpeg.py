@@ -11,10 +11,10 @@ import pyvips
 from PIL import Image, JpegImagePlugin
 
 from cpadnet.photo import iptc, segments, vips
-from cpadnet.photo.exif import EMBEDDED_JPEG
+from cpadnet.photo.exif import EMBEDDED_JPEG, LABEL
 from cpadnet.photo.frame import Frame, packed
 from cpadnet.photo.metadata import Packets
-from cpadnet.photo.segments import APP0, APP1, APP11, APP13, APP14, COM, EOI, EXIF, ISO_GAIN_MAP, SOI, Segment
+from cpadnet.photo.segments import APP0, APP1, APP11, APP13, APP14, COM, EOI, ISO_GAIN_MAP, SOI, Segment
 from cpadnet.photo.source import RefusalError
 from cpadnet.photo.tags import Tags
 from cpadnet.photo.vips import Data
@@ -27,7 +27,7 @@ _FRAME_HEADERS = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
 _DAMAGE = re.compile(r"premature end|bad Huffman|bad arithmetic|instead of RST")
 _GAIN_MAP = re.compile(rb"hdr-gain-map|HDRGainMap|hdrgainmap|" + ISO_GAIN_MAP)
 _REWRITTEN = (
-    EXIF[:5],
+    LABEL[:5],
     segments.XMP,
     segments.MORE_XMP,
     segments.ICC,
@@ -90,7 +90,7 @@ def encode(frame: Frame, packets: Packets, quality: int | None) -> bytes:
         options |= {"quality": -1, "qtables": _no_coarser(coding.tables)}
     picture = _compress(frame.samples, options)
 
-    head = [Segment(APP1, EXIF + packets.exif)] if packets.exif else []
+    head = [Segment(APP1, LABEL + packets.exif)] if packets.exif else []
     if not frame.cmyk and (frame.dpi or not head):
         density = [min(65535, max(1, round(dpi))) for dpi in frame.dpi or (1, 1)]
         head.insert(0, Segment(APP0, b"JFIF\0\1\1" + struct.pack(">BHH2x", bool(frame.dpi), *density)))
@@ -193,13 +193,13 @@ def _other_segments(head: list[Segment]) -> list[Segment]:
         and segment.marker not in (APP11, APP13, APP14)
         and not segment.body.startswith(_REWRITTEN)
     ]
-    previews = {segment.marker for segment in others if EMBEDDED_JPEG.search(segment.body + EOI)}
+    previews = {segment.marker for segment in others if EMBEDDED_JPEG.search(segment.body)}
     return [segment for segment in others if segment.marker not in previews]
 
 
 def _bare(picture: bytes) -> bytes:
     """A gain map with any EXIF and comment blanked. Its length stays, since the photo's XMP gives it."""
     for (marker, body), end in list(segments.read(picture)):
-        if marker in (COM, APP13) or body.startswith(EXIF):
+        if marker in (COM, APP13) or body.startswith(LABEL):
             picture = picture[: end - len(body)] + bytes(len(body)) + picture[end:]
     return picture
