@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from cpadnet import Denoiser
 from cpadnet.batch import Treatment, cluster, plan, run
 from cpadnet.controls import Controls
 
+needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
 
-@pytest.mark.skipif(not find_spec("ray"), reason="needs the ray extra")
+
+@needs_ray
 def test_a_cluster_gives_a_plain_runs_results_and_outlives_a_killed_worker(
     shoot, tree, tmp_path, monkeypatch
 ):
@@ -44,6 +47,16 @@ def test_a_cluster_gives_a_plain_runs_results_and_outlives_a_killed_worker(
     assert spread == plain
     assert tree("spread") == tree("plain")
     assert len(tree("spread")) == 3
+
+
+@needs_ray
+def test_an_address_where_nothing_listens_is_refused_at_once(cpadnet, shoot):
+    shoot("a.jpg")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        ran = cpadnet("denoise", "a.jpg", "--ray", f"127.0.0.1:{deaf.getsockname()[1]}")
+    assert (ran.status, ran.err.count("\n")) == (1, 1)
+    assert "cannot join the Ray cluster" in ran.err
 
 
 def test_a_missing_extra_is_named(cpadnet, shoot, monkeypatch):

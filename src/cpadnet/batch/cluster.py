@@ -5,6 +5,7 @@ import math
 import os
 import pickle
 import signal
+import socket
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -14,12 +15,14 @@ from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from cpadnet.batch.jobs import Job, Rendered, Treatment, render
 from cpadnet.batch.running import Workers
 from cpadnet.errors import CpadnetError, SettingError
 
 _RETRIES = 5
+_CONNECT_TIMEOUT_S = 10
 _JOBS_A_WORKER = 4
 _QUIET = {
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
@@ -64,6 +67,9 @@ def connected(address: str) -> Iterator[Any]:
         stack.callback(ray.shutdown)
         on_terminate = signal.getsignal(signal.SIGTERM)
         try:
+            place = urlsplit(address if "//" in address else f"//{address}")
+            if place.port:  # Ray would go on trying a mistyped address for many minutes.
+                socket.create_connection((place.hostname, place.port), _CONNECT_TIMEOUT_S).close()
             ray.init(address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
         except Exception as error:  # Ray's own errors share no base with those that it passes on.
             cause = str(error).strip().partition("\n")[0]
