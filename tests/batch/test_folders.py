@@ -117,6 +117,12 @@ def test_an_output_never_lands_on_another_input(cpadnet, shoot, tree):
     assert len(tree()) == 4
 
 
+def test_a_mask_among_the_photos_is_left_alone(cpadnet, shoot):
+    shoot("in/a.png", "in/mask.png")
+    ran = cpadnet("denoise", "in", "--mask", "in/mask.png", "--in-place", "--json")
+    assert statuses(ran) == {"in/a.png": "denoised"}
+
+
 def test_clashing_names_are_parted_and_stay_put_as_photos_are_added(cpadnet, shoot, tree):
     shoot("b/x.png", "b/x.tif", "c/X.png")
     first = outputs(cpadnet("denoise", "b", "c", "-o", "out", "--format", "png", "--json"))

@@ -27,10 +27,12 @@ def plan(
     """A step a photo: a job to run, or the outcome of one that is skipped or refused.
 
     Results go into the folder `output`, or beside their photos. Our own results are not denoised again,
-    and `overwrite` replaces nothing but them. `protect` names further inputs, such as a mask.
+    and `overwrite` replaces nothing but them. `protect` names further inputs, such as a mask, which are
+    neither denoised nor replaced.
     """
     planner = _Planner(treatment if callable(treatment) else lambda _: treatment, in_place, overwrite)
     found = find_photos(paths, recursive=recursive)
+    found = [each for each in found if not any(files.same_file(path, each.source) for path in protect)]
     passed = {each.source: outcome for each in found if (outcome := planner.pass_over(each))}
     photos = [each.source for each in found if each.source not in passed]
     planner.protect([*photos, *protect])
