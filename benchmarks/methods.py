@@ -15,7 +15,7 @@ from cpadnet.photo import read_info, read_photo
 
 EVERY = 10  # CBM3D takes seconds a crop, so all are scored on every tenth pair.
 FACTORS = (0.5, 0.7, 1, 1.4, 2, 2.8)
-TIMED_SIDE = {"pytorch": 768, "cbm3d": 384}  # On the whole photo they would take 70 GB, or 20 minutes.
+TIMED_SIDE = {"pytorch": 512, "cbm3d": 256}  # On the whole photo they would take 70 GB, or 20 minutes.
 
 
 def ours(*arguments):

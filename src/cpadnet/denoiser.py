@@ -48,7 +48,7 @@ class Denoiser:
     """A model on a device. Threads may share one, and it never changes an array that it is given.
 
     `model` is a shipped model's name, a checkpoint or an exported `.onnx` file. `precision` "auto" uses
-    16 bits where the hardware has them. `threads` caps the cores that the network uses, however many
+    8- and 16-bit arithmetic where it can. `threads` caps the cores that the network uses, however many
     threads call it. `tile` is the longest side of a tile, or 0 to run the picture whole.
     """
 
@@ -193,6 +193,8 @@ class Denoiser:
         job = self.prepare(pixels, shot, controls.override)
         controls.check_size(pixels.shape)
         self.check_strength(controls)
+        if controls.peak > 1:
+            job.survey(strong=True)  # Now, before any tile is written over.
 
         def render(tile: Tile, out: Pixels) -> None:
             if controls.plain:

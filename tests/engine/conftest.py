@@ -16,10 +16,16 @@ def random_network():
     def make(spec=None, **changes):
         torch.manual_seed(0)
         network = build_network(replace(spec or read_spec(locate("fast")), **changes))
-        for name, parameter in network.requires_grad_(False).named_parameters():
+        for parameter in network.requires_grad_(False).eval().parameters():
             if not parameter.any():
-                parameter.normal_(0, 0.003 if name.startswith("head") else 0.1)
-        return network.eval()
+                parameter.normal_(0, 0.1)
+        image, encoder = torch.rand(1, 3, 16, 16), network.spec.encoder
+        change = network(image, encoder and torch.rand(1, encoder.size)) - image
+        for (
+            parameter
+        ) in network.head.parameters():  # to change a picture by a level or two, as a trained one does
+            parameter *= 0.007 / change.square().mean().sqrt()
+        return network
 
     return make
 

@@ -1,6 +1,8 @@
 import io
 import pickle
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -161,3 +163,16 @@ def test_bytes_in_and_out(denoiser, checkpoint, photo):
         denoiser.denoise_bytes(b"not a photo")
     with pytest.raises(PhotoError, match="bytes"):
         denoiser.denoise_bytes(str(photo))
+
+
+def test_the_manuals_examples_run(picture, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(picture()).save("night.jpg")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {})
+    assert {path.name for path in tmp_path.iterdir()} >= {
+        "clean.jpg",
+        "clean.tif",
+        "night_denoised.jpg",
+        "out",
+    }

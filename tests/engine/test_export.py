@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
@@ -55,3 +57,10 @@ def test_a_shipped_graph_holds_no_weights_and_no_paths(model):
     data = locate(model).with_suffix(".onnx").read_bytes()
     assert len(data) < 500_000
     assert b".py" not in data
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("auto", 5e-3)])
+def test_a_model_exported_in_format_1_still_opens(precision, tolerance):
+    denoiser = Denoiser(Path(__file__).with_name("exported-1.onnx"), precision=precision)
+    result = denoiser(np.linspace(0, 1, 48, dtype=np.float32).reshape(4, 4, 3), SHOT)
+    assert np.allclose(result[1, 2], [0.16307, 0.22823, 0.58969], atol=tolerance)

@@ -70,6 +70,20 @@ def test_openvinos_converter_is_still_there_for_other_code():
     assert callable(convert_model)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_used_denoiser_works_in_a_forked_process():
+    script = """
+import multiprocessing, numpy, cpadnet
+denoiser = cpadnet.Denoiser(device="cpu")
+def work():
+    return denoiser(numpy.full((8, 8, 3), 99, "uint8")).tolist()
+expected = work()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.apply_async(work).get(30) == expected
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_threads_caps_the_workers():
     assert Denoiser(device="cpu", threads=1).prepare(np.zeros((1, 1, 3), np.uint8)).workers == 1
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from cpadnet import Camera, Denoiser
 from cpadnet.controls import Controls
-from cpadnet.runtime.tiling import grid
+from cpadnet.runtime.tiling import grid, margin_for
 
 
 @settings(max_examples=300)
@@ -61,3 +61,8 @@ def test_a_tile_on_its_own_has_the_whole_pictures_pixels(denoiser, picture, dtyp
     for tile in job.tiles:
         alone = controls.blend(pixels, tile.core, job.result(tile), job.result(tile, strong=True))
         assert np.array_equal(alone, whole[tile.core])
+
+
+def test_the_margin_grows_with_the_noise(picture):
+    margins = [margin_for(picture(300, 300, noise=noise), "fast") for noise in (0.01, 0.06, 0.12, 0.4)]
+    assert margins == [16, 32, 48, 64]

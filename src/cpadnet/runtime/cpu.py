@@ -37,7 +37,7 @@ class CpuRunner:
             self._threads, _FAST_WORKERS if spec and spec.architecture == "fast" else _OTHER_WORKERS
         )
         self._path, self._graph, self._library, self._precision = path, graph, library, precision
-        self._opened: Any = None
+        self._sessions: dict[int, Any] = {}  # By process: a session's threads do not survive a fork.
         self._opening = threading.Lock()
         self._turn = threading.Semaphore(self.workers)
         self.spec = spec or _exported_spec(self._session.metadata, path)
@@ -46,16 +46,16 @@ class CpuRunner:
     @property
     def _session(self) -> Any:
         with self._opening:
-            if self._opened is None:
+            if (process := os.getpid()) not in self._sessions:
                 session = import_module(f"cpadnet.runtime.{self._library}").Session
                 try:
                     model = with_weights(self._graph, self._path) if self._graph else self._path.read_bytes()
-                    self._opened = session(model, self._precision, self.workers, self._threads)
+                    self._sessions[process] = session(model, self._precision, self.workers, self._threads)
                 except CpadnetError:
                     raise
                 except Exception as error:  # The runtimes' own errors share no base.
                     raise ModelError(f"{self._path}: the model is incomplete or damaged") from error
-            return self._opened
+            return self._sessions[process]
 
     def warm(self) -> None:
         self._session.load("residual")
