@@ -22,7 +22,7 @@ _SHOTS = [
 def input_ranges(network: Network) -> dict[str, tuple[float, float]]:
     """The least and greatest input seen on a test chart, by the name of each convolution's weight."""
     ranges: dict[str, tuple[float, float]] = {}
-    names = {
+    names: dict[nn.Module, str] = {
         layer: f"{name}.{part}.weight"
         for name, block in network.named_modules()
         if isinstance(block, FastBlock) and block.first.in_channels > network.spec.widths[0]

@@ -49,7 +49,7 @@ def quantise(graph: Any, ranges: dict[str, list[float]]) -> None:
         features, weight = node.input_values()
         if bounds := ranges.get(weight.node.friendly_name):
             reach = max(-bounds[0], bounds[1], 0.01)
-            limits = np.float32([-reach * 128 / 127 if bounds[0] < 0 else 0, reach])
+            limits = np.array([-reach * 128 / 127 if bounds[0] < 0 else 0, reach], np.float32)
             node.input(0).replace_source_output(op.fake_quantize(features, *limits, *limits, 256).output(0))
             values = weight.node.data
             step = np.abs(values).max((1, 2, 3), keepdims=True, initial=1e-6) / _MOST_WEIGHT
