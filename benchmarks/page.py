@@ -25,7 +25,7 @@ from skimage.data import coffee
 from cpadnet import Denoiser
 from cpadnet.photo import read_photo
 
-ROUNDS, FOLDER_SIZE, BROWSED = 11, 2000, 15
+ROUNDS, FOLDER_SIZE, BROWSED = 11, 2000, 12
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 DONE = "#stage[data-state=ready] #picture[aria-busy=false]"
 
@@ -125,7 +125,7 @@ def browse(page, pid):
     for number in range(1, BROWSED + 1):
         page.keyboard.press("n")
         page.wait_for_selector(DONE)
-        if number % 5 == 0:
+        if number % 4 == 0:
             status = dict(line.split(":") for line in Path(f"/proc/{pid}/status").read_text().splitlines())
             print(f"server's peak memory after {number} photos: {int(status['VmHWM'].split()[0]) >> 10} MiB")
 

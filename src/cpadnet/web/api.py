@@ -1,14 +1,10 @@
 """What the page asks of the server."""
 
-import asyncio
 import os
-from collections import deque
-from collections.abc import AsyncIterator, Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi import Path as InPath
@@ -23,8 +19,7 @@ from cpadnet.web.edits import Edits
 from cpadnet.web.exports import ExportOptions, Exports
 from cpadnet.web.library import MAX_UPLOAD, Entry, readable
 from cpadnet.web.preview import Preview, Previews
-
-T = TypeVar("T")
+from cpadnet.web.work import Queue
 
 
 class TileRequest(BaseModel):
@@ -111,9 +106,9 @@ def library_routes(darkroom: Darkroom) -> APIRouter:
 
 def preview_routes(darkroom: Darkroom) -> APIRouter:
     router, find, previews = APIRouter(), darkroom.library.find, Previews()
-    decoding, thumbnailing = asyncio.Semaphore(1), asyncio.Semaphore(2)
-    # Shared by requests and no larger than the network can use, so a tile waits where it can be cancelled.
-    pools = cache(lambda _original, workers: ThreadPoolExecutor(workers))
+    decoding, thumbnailing = Queue(1), Queue(2)
+    # No wider than the network can use, so that a tile waits where it can still be dropped.
+    rendering = cache(lambda _original, workers: Queue(workers))
 
     def preview_of(entry: Entry, edits: Edits, reduction: int = 1) -> Preview:
         return previews.open(
@@ -124,12 +119,12 @@ def preview_routes(darkroom: Darkroom) -> APIRouter:
     async def thumbnail(
         photo_id: str, size: Annotated[int, InPath(ge=16, le=2048)], request: Request
     ) -> Response:
-        data = await _in_turn(thumbnailing, request, lambda: previews.thumbnail(find(photo_id).path, size))
+        data = await thumbnailing.run(request, lambda: previews.thumbnail(find(photo_id).path, size))
         return Response(data, media_type="image/jpeg")
 
     @router.post("/photos/{photo_id}/grid")
     async def grid(photo_id: str, edits: Edits, request: Request) -> list[tuple[int, int, int, int]]:
-        preview = await _in_turn(decoding, request, lambda: preview_of(find(photo_id), edits))
+        preview = await decoding.run(request, lambda: preview_of(find(photo_id), edits))
         # Now, because amid a stream of tiles a failure could not say why.
         await run_in_threadpool(darkroom.denoiser(edits.model).warm)
         return preview.boxes()
@@ -137,15 +132,15 @@ def preview_routes(darkroom: Darkroom) -> APIRouter:
     @router.post("/photos/{photo_id}/tiles")
     async def tiles(photo_id: str, asked: TileRequest, request: Request) -> Response:
         """The tiles' RGBA bytes, back to back in the order asked for."""
-        preview = await _in_turn(
-            decoding, request, lambda: preview_of(find(photo_id), asked.edits, asked.reduction)
+        preview = await decoding.run(
+            request, lambda: preview_of(find(photo_id), asked.edits, asked.reduction)
         )
         if max(asked.tiles, default=0) >= len(preview.job.tiles):
             raise HTTPException(409, "The photo has changed on disk. Reload the page.")
         preview.make_room(asked.tiles)
         render = preview.before if asked.original else preview.after
-        pool = pools(asked.original, preview.job.workers)
-        return StreamingResponse(_stream(pool, render, asked.tiles), media_type="application/octet-stream")
+        stream = rendering(asked.original, preview.job.workers).stream(render, asked.tiles)
+        return StreamingResponse(stream, media_type="application/octet-stream")
 
     return router
 
@@ -176,22 +171,3 @@ def export_routes(darkroom: Darkroom, exports: Exports) -> APIRouter:
         return command(darkroom, entry, options)
 
     return router
-
-
-async def _in_turn(turns: asyncio.Semaphore, request: Request, work: Callable[[], T]) -> T:
-    """Few at a time, which bounds memory, and not at all if the page has moved on while this waited."""
-    async with turns:
-        if await request.is_disconnected():
-            raise HTTPException(408, "The page no longer waits for this.")
-        return await run_in_threadpool(work)
-
-
-async def _stream(pool: Executor, render: Callable[[int], bytes], tiles: list[int]) -> AsyncIterator[bytes]:
-    """When the page drops the request, the server cancels this, and with it each tile not yet begun."""
-    waiting = deque(pool.submit(render, index) for index in tiles)
-    try:
-        while waiting:
-            yield await asyncio.wrap_future(waiting.popleft())
-    finally:
-        for tile in waiting:
-            tile.cancel()

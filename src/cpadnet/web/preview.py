@@ -8,12 +8,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyvips
 from PIL import Image
 
 from cpadnet.controls import Controls
 from cpadnet.denoiser import Denoiser
-from cpadnet.photo import Photo, read_photo, thumbnail, to_display
+from cpadnet.photo import Photo, read_photo, thumbnail, to_display, vips
 from cpadnet.runtime.protocol import Pixels, Region
 from cpadnet.runtime.tiling import Job
 from cpadnet.web.cache import Cache
@@ -117,11 +116,10 @@ def _version(path: Path) -> Hashable:
 
 
 def _shrink(pixels: Pixels, by: int) -> Pixels:
-    """The mean of each `by` x `by` block. In strips, since libvips copies a rotated view."""
+    """The mean of each `by` x `by` block. In strips, since a rotated view has to be copied."""
     strips = (pixels[top : top + _STRIP_ROWS] for top in range(0, len(pixels), _STRIP_ROWS))
-    images = (pyvips.Image.new_from_array(np.ascontiguousarray(strip)) for strip in strips)
-    shrunk = (image.shrink(by, by, ceil=True) for image in images)
-    return np.concatenate([image.numpy().reshape(image.height, image.width, 3) for image in shrunk])
+    shrunk = (vips.from_array(strip).shrink(by, by, ceil=True) for strip in strips)
+    return np.concatenate([vips.to_array(image) for image in shrunk])
 
 
 def _jpeg(pixels: Pixels) -> bytes:
