@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,8 +19,8 @@ import torch
 from torch import Tensor
 
 from cpadnet.errors import ModelError
-from cpadnet.nn import load_network
-from cpadnet.nn.fused import fuse
+from cpadnet.nn import Network, load_network
+from cpadnet.nn.fused import RECENT_VECTORS, fuse
 from cpadnet.nn.unet import UNet
 from cpadnet.runtime.protocol import Condition, Pixels, Region
 from cpadnet.runtime.survey import samples
@@ -27,7 +28,8 @@ from cpadnet.runtime.survey import samples
 T = TypeVar("T")
 
 _CPU_TILE = 512
-_CUDA_TILE = 2048  # larger tiles are no faster, and leave less copying to overlap
+_CUDA_TILE = 3200  # smaller tiles wait on Python, and larger ones leave no copying to overlap
+_CUDA_BYTES = 16 * 2**30  # also keeps every tensor within 32-bit indexing
 _CUDA_WORKERS = 6
 _WORKING_BYTES = {"fast": 10, "naf": 50, "restormer": 180}
 """Peak fp32 memory, for each pixel and each channel of the finest level."""
@@ -44,6 +46,7 @@ class TorchRunner:
         self._half = _half_type(self._device) if precision == "auto" else None
         self._network = self._quick = load_network(path).requires_grad_(False)
         self.spec = self._network.spec
+        self._vector = lru_cache(RECENT_VECTORS)(partial(_embed, self._network, self._device))
         self.tile = _CPU_TILE
         self.workers = min(threads or _CUDA_WORKERS, _CUDA_WORKERS) if self._cuda else 1
         # One thread bounds memory and cores, and keeps cuDNN's plans, which are cached by thread.
@@ -83,6 +86,7 @@ class TorchRunner:
         for half in (True, False):  # a tile that overflows in half precision is done again in full
             total, done = self._on_device(self._queue, source, condition, survey, core, result, half)
             if done:
+                out[:, ::256] = 0  # new memory is slow to map, so touch its pages while the GPU works
                 done.synchronize()
             if math.isfinite(total):
                 np.copyto(out, result.numpy())
@@ -96,8 +100,8 @@ class TorchRunner:
         if self._cuda:
             torch.cuda.set_device(self._device)
             pixel_bytes = _WORKING_BYTES[self.spec.architecture] * self.spec.widths[0]
-            side = math.isqrt(torch.cuda.mem_get_info()[0] // 2 // pixel_bytes)
-            self.tile = min(_CUDA_TILE, max(256, side - side % 256))
+            side = math.isqrt(min(torch.cuda.mem_get_info()[0] // 2, _CUDA_BYTES) // pixel_bytes)
+            self.tile = min(_CUDA_TILE, max(256, side - side % 128))
 
     def _on_device(self, function: Callable[..., T], *arguments: Any) -> T:
         try:
@@ -136,9 +140,8 @@ class TorchRunner:
         self, image: Tensor, condition: Condition, survey: Tensor | None, half: bool
     ) -> tuple[Tensor, Any]:
         """The residual, and the image's own statistics if the network pools."""
-        network, embedding, vector = self._quick if half else self._network, self._network.embedding, None
-        if embedding is not None and condition is not None:
-            vector = embedding(self._stage(condition[None]).to(self._device, non_blocking=True))
+        network = self._quick if half else self._network
+        vector = None if condition is None else self._vector(*condition.tolist())
         with self._precision(half):
             if isinstance(network, UNet):
                 return network.pooled(image, vector, survey)
@@ -154,6 +157,10 @@ class TorchRunner:
                 yield
         else:
             yield
+
+
+def _embed(network: Network, device: torch.device, *condition: float) -> Tensor | None:
+    return network.embedding(torch.tensor([condition], device=device)) if network.embedding else None
 
 
 def _usable(name: str) -> torch.device:
