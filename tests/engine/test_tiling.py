@@ -66,3 +66,9 @@ def test_a_tile_on_its_own_has_the_whole_pictures_pixels(denoiser, picture, dtyp
 def test_the_margin_grows_with_the_noise(picture):
     margins = [margin_for(picture(300, 300, noise=noise), "fast") for noise in (0.01, 0.06, 0.12, 0.4)]
     assert margins == [16, 32, 48, 64]
+
+
+@pytest.mark.parametrize("colour", [(0, 0, 255), (0, 255, 30), (255, 255, 255), (0, 0, 0)])
+def test_a_flat_colour_is_treated_at_the_edge_as_in_the_middle(colour):
+    result = Denoiser("fast", "cpu", tile=128)(np.full((150, 61, 3), colour, np.uint8), Camera(iso=6400))
+    assert np.abs(result - np.array(colour)).max() <= 1

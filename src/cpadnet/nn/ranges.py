@@ -1,7 +1,7 @@
 """The range of values that enters each convolution that a CPU may run in 8-bit integers.
 
-Those are the `fast` network's blocks below the finest level, which do most of its arithmetic. The
-finest level carries the picture's own detail, and keeps its precision.
+Those are the `fast` network's coarse blocks, which do nearly half of its arithmetic. The others carry
+the picture's own detail, and keep their precision.
 """
 
 import torch
@@ -11,6 +11,8 @@ from cpadnet.camera import Camera
 from cpadnet.nn.fast import FastBlock
 from cpadnet.nn.network import Network
 
+_PRECISE = ("encoders.0.", "encoders.1.", "decoders.0.")
+_REACH = 0.7  # The charts are harsher than photos, which gain more from finer steps than from the extremes.
 _SIDE = 96
 _SHOTS = [
     (iso, noise, processed)
@@ -20,17 +22,18 @@ _SHOTS = [
 
 
 def input_ranges(network: Network) -> dict[str, tuple[float, float]]:
-    """The least and greatest input seen on a test chart, by the name of each convolution's weight."""
+    """The least and greatest input, as measured on test charts, by the name of each convolution's weight."""
     ranges: dict[str, tuple[float, float]] = {}
     names: dict[nn.Module, str] = {
         layer: f"{name}.{part}.weight"
         for name, block in network.named_modules()
-        if isinstance(block, FastBlock) and block.first.in_channels > network.spec.widths[0]
+        if isinstance(block, FastBlock) and not name.startswith(_PRECISE)
         for part, layer in (("first", block.first), ("second", block.second))
     }
 
     def note(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        ranges[names[layer]] = (round(inputs[0].min().item(), 2), round(inputs[0].max().item(), 2))
+        low, high = (round(_REACH * value.item(), 2) for value in inputs[0].aminmax())
+        ranges[names[layer]] = low, high
 
     if names:
         hooks = [layer.register_forward_pre_hook(note) for layer in names]

@@ -17,7 +17,10 @@ from cpadnet.runtime.samples import empty_planes, in_range, to_planes
 MARGIN = {"fast": 16, "naf": 32, "restormer": 48}
 """How far, in pixels, a tile's window reaches past its core at least, for no seam to show."""
 _WIDER_MARGINS = {0.045: 32, 0.1: 48, 0.2: 64}
-"""Under heavy noise a network looks further. The keys are roughness: see `margin_for`."""
+"""Under heavy noise a network looks further. The keys are the mean of `_differences`."""
+_BORDER = 16
+"""Mirrored round a picture that is mostly flat, where the few levels by which a network errs at an edge
+would show. Noise hides that error, and mirrored noise looks like detail."""
 _PROBES = 64
 
 
@@ -29,13 +32,18 @@ class Tile:
     window: Region
 
 
-def margin_for(pixels: Pixels, architecture: str) -> int:
-    """The margin that this picture needs, by the mean difference of some pixels from those nearby."""
+def _differences(pixels: Pixels) -> Pixels:
+    """How far some pixels, spread over the picture, are from others nearby, in 0..1."""
     rows, columns = (np.linspace(0, length - 1, _PROBES, dtype=int) for length in pixels.shape[:2])
     here, near = (
         to_planes(in_range(pixels[np.ix_((rows - 3 * k).clip(0), (columns - 2 * k).clip(0))])) for k in (0, 1)
     )
-    roughness = np.abs(here - near).mean()
+    return np.abs(here - near)
+
+
+def margin_for(pixels: Pixels, architecture: str) -> int:
+    """The margin that this picture needs."""
+    roughness = _differences(pixels).mean()
     return max([MARGIN[architecture], *(wide for least, wide in _WIDER_MARGINS.items() if roughness > least)])
 
 
@@ -78,6 +86,12 @@ class Job:
             margin_for(pixels, runner.spec.architecture),
             runner.spec.multiple,
         )
+        ours = runner.spec.encoder and runner.spec.encoder.steerable  # The paper's models run as published.
+        self._border = (
+            math.lcm(_BORDER, runner.spec.multiple)
+            if ours and np.median(_differences(pixels)) < 0.5 / 255
+            else 0
+        )
         self.workers = runner.workers
         self._runner, self._conditions = runner, conditions
         self._surveys: dict[bool, Any] = {}
@@ -87,14 +101,7 @@ class Job:
         """The tile's core, denoised: in `out`, or else as unclipped float32."""
         source = self.pixels[tile.core]
         out = empty_planes(source) if out is None else out
-        window = self.pixels[tile.window]
-        below, beside = (-size % self._runner.spec.multiple for size in window.shape[:2])
-        if below or beside:
-            window = np.pad(window, ((0, below), (0, beside), (0, 0)), mode="symmetric")
-        rows, columns = (
-            slice(core.start - whole.start, core.stop - whole.start)
-            for core, whole in zip(tile.core, tile.window, strict=True)
-        )
+        window, (rows, columns) = self._padded(tile)
         arguments = self._conditions[strong], self.survey(strong), (rows, columns)
         if source.dtype.kind == "u":
             self._runner.run(window, *arguments, out)
@@ -104,6 +111,16 @@ class Job:
             self._runner.run(seen, *arguments, result)
             out[...] = result + np.where(np.isfinite(source), source - seen[rows, columns], 0)
         return out
+
+    def _padded(self, tile: Tile) -> tuple[Pixels, list[slice]]:
+        """The tile's window, mirrored where it passes the picture's edge, and its core's place in that."""
+        window, widths, place = self.pixels[tile.window], [], []
+        for core, span, length in zip(tile.core, tile.window, self.pixels.shape, strict=False):
+            before = self._border * (span.start == 0)
+            after = span.stop - length + self._border if span.stop >= length else 0
+            widths.append((before, after))
+            place.append(slice(core.start - span.start + before, core.stop - span.start + before))
+        return np.pad(window, [*widths, (0, 0)], "symmetric") if np.any(widths) else window, place
 
     def survey(self, strong: bool) -> Any:
         with self._surveying:
