@@ -15,6 +15,7 @@ from cpadnet.nn.build import build_network
 from cpadnet.nn.cost import count_cost
 from cpadnet.nn.network import Network
 from cpadnet.nn.published import is_pickled, load_published
+from cpadnet.nn.ranges import input_ranges
 
 _PART_BYTES = 15 * 2**20
 
@@ -28,7 +29,8 @@ def save_network(network: Network, path: Path, *, compact: bool = False) -> None
             parts.append({})
         parts[-1][name] = tensor
     metadata = network.spec.to_metadata() | {"parts": str(len(parts))}
-    if compact:  # so that a shipped model's cost can be reported without PyTorch
+    if compact:  # what the CPU runtimes, without PyTorch, cannot work out
+        metadata["ranges"] = json.dumps(input_ranges(network))
         metadata["cost"] = json.dumps(count_cost(network.spec)._asdict())
     for number, tensors in enumerate(parts, start=1):
         files.write_bytes(part_path(path, number), save(tensors, metadata))

@@ -6,12 +6,11 @@ from torch import Tensor, nn
 from cpadnet.nn import Network
 from cpadnet.nn.network import Block
 from cpadnet.training.batches import Batch
+from cpadnet.training.losses import LOSSES
 from cpadnet.training.optimiser import build_optimisers
 from cpadnet.training.recipe import Recipe
 
 _STEPS_BEFORE_RECORDING = 3
-# Without a floor, flat and easy samples outweigh the rest in the PSNR loss, and texture is smoothed away.
-_ERROR_FLOOR = (1.6 / 255) ** 2
 
 
 def compile_blocks(network: Network) -> None:
@@ -70,10 +69,7 @@ class Stepper:
         noisy, target, condition = self._batch
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._mixed, cache_enabled=False):
             error = self._model(noisy, condition) - target
-        if self._settings.loss == "l1":
-            loss = error.abs().mean()
-        else:
-            loss = 10 * (error.square().mean((1, 2, 3)) + _ERROR_FLOOR).log10().mean()
+        loss = LOSSES[self._settings.loss](error, noisy)
         loss.backward()
         if self._settings.clip:
             nn.utils.clip_grad_norm_(self._model.parameters(), self._settings.clip)

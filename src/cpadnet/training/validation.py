@@ -29,7 +29,7 @@ class Validation:
             ]
             self._sets["pairs"] = to_batch(real_shots(source.read(places, side), encoder, device), encoder)
         for kind in data.mix.simulated if source.scenes else ():
-            shots = source.simulate(kind, Dice.seeded(min(most, 256), 0, device), data.patch)
+            shots = source.simulate(kind, Dice.seeded(min(most, 64), 0, device), data.patch)
             self._sets[kind] = to_batch(shots, encoder)
         self._batch = data.batch
 

@@ -12,15 +12,23 @@ from torch.nn import functional
 from cpadnet.training.simulator import filters
 from cpadnet.training.simulator.dice import Dice
 
-_QUALITIES = (65, 75, 75, 75, 80, 85, 90, 92, 94, 95, 96, 97, 98, 99)
-_SUBSAMPLINGS = ((2, 2), (1, 2), (2, 2), (1, 1), None)  # None is not coded at all
+# Chroma subsampling and qualities, each as likely. Programs and phones use 4:2:0, most often at libjpeg's
+# default of 75; cameras use 4:2:2 or 4:4:4, finely.
+_CODINGS = (
+    ((2, 2), (75,)),
+    ((2, 2), (65, 70, 75, 75, 80, 80, 85)),
+    ((2, 2), (85, 90, 92, 95, 96)),
+    ((1, 2), (85, 90, 94, 96, 97, 98, 99)),
+    ((1, 1), (80, 90, 95, 98)),
+    None,
+)
 
 
 def reduce_noise(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
     """A camera's wavelet noise reduction, on luma and chroma.
 
     It spares edges, where noise therefore stays, and coarse levels, which leaves colour blotches.
-    The clean picture loses the same detail as the noisy one: that detail is gone from the file.
+    The clean picture loses the detail that the noisy one loses on average: it is gone from the file.
     """
 
     def by_channel(luma: Tensor, chroma: Tensor) -> Tensor:
@@ -40,11 +48,10 @@ def reduce_noise(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tens
         noisy_base, clean_base = filters.tent(noisy, 2**level), filters.tent(clean, 2**level)
         noisy_band, clean_band = noisy - noisy_base, clean - clean_base
         noise = (noisy_band - clean_band).square().mean((2, 3), keepdim=True)
-        energy = noisy_band.square()
-        energy = torch.lerp(filters.tent(energy, 2**level), energy, speckle)
-        gain = 1 - cut * fade**level / (1 + (energy / (threshold * noise + 1e-12)).square())
-        kept_noisy.addcmul_(noisy_band, gain)
-        kept_clean.addcmul_(clean_band, gain)
+        for kept, band, added in ((kept_noisy, noisy_band, 0), (kept_clean, clean_band, noise)):
+            energy = band.square()
+            energy = torch.lerp(filters.tent(energy, 2**level), energy, speckle) + added
+            kept.addcmul_(band, 1 - cut * fade**level / (1 + (energy / (threshold * noise + 1e-12)).square()))
         noisy, clean = noisy_base, clean_base
     return kept_noisy + noisy, kept_clean + clean
 
@@ -61,15 +68,15 @@ def save(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
 
     The clean one is coded too, so that a model learns to remove noise and leaves a clean JPEG alone.
     """
-    tables = _tables(dice.choice(_QUALITIES))
-    kinds = dice.uniform(0, len(_SUBSAMPLINGS)).long().flatten()
-    cropped = dice.chance(0.25).flatten()  # since it was coded, so that its blocks are off the grid
+    kinds = dice.uniform(0, len(_CODINGS)).long().flatten()
+    cropped = dice.chance(0.15).flatten()  # since it was coded, so that its blocks are off the grid
     shift = (16 * dice.uniform(channels=2)[0]).long().flatten().tolist()
     colour = dice.sometimes(0.05, torch.tensor([1.0, 0, 0], device=dice.device).view(3, 1, 1), 1.0)  # or grey
     pair = torch.stack([filters.to_rgb(each * colour).clamp_(0, 1) for each in (noisy, clean)])
-    for kind, subsampling in enumerate(_SUBSAMPLINGS):
+    for kind, coding in enumerate(_CODINGS):
         chosen = (kinds == kind).nonzero().flatten()
-        if subsampling and len(chosen):
+        if coding and len(chosen):
+            subsampling, tables = coding[0], _tables(dice.choice(coding[1]))
             coded = jpeg(pair[:, chosen].flatten(0, 1), tables[chosen].repeat(2, 1, 1, 1), subsampling)
             pair[:, chosen] = coded.unflatten(0, (2, -1))
     pair[:, cropped] = pair[:, cropped].roll(shift, (-2, -1))

@@ -1,7 +1,7 @@
 """The four kinds of simulated photo. Each turns clean scenes into noisy and clean pictures, with settings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -88,6 +88,10 @@ def grain(scene: Tensor, dice: Dice) -> Shots:
     by_edge = 1 + dice.sometimes(0.5, dice.uniform(0, 1.2), 0.0) * edges / (edges + 5 * filters.LEVEL)
     level = 5 * filters.LEVEL * (iso / 3200) ** 0.45 * dice.factor(0.45)
     noise = torch.cat([luma, chroma], dim=1) * (level * by_tone * by_edge)
+    # Noise reduction leaves edges ragged, as if each pixel had moved a little.
+    slope = torch.cat(torch.gradient(brightness, dim=(2, 3)), dim=1)
+    moves = field(2, dice.uniform(0.5, 1.2), dice.uniform(1, 2.5), 6) * level * dice.uniform(0, 10)
+    noise[:, :1] += (slope * dice.sometimes(0.5, moves.clamp(-0.6, 0.6), 0.0)).sum(1, keepdim=True)
     white = filters.to_ycc(dice.normal(3, *shape)) * level * dice.log_uniform(1, 6)
     noisy = clean + dice.sometimes(0.12, white, noise)
     processing.sharpen(noisy, clean, dice, most=0.8)
@@ -98,8 +102,10 @@ def clean(scene: Tensor, dice: Dice) -> Shots:
     """A photo without noise, at any ISO, as night modes and downsized exports give."""
     ycc = filters.to_ycc(scene)
     picture = dice.sometimes(0.3, processing.save(ycc, ycc, dice)[0], scene)
-    iso = dice.sometimes(0.5, dice.log_uniform(32, 400), dice.log_uniform(400, 25600))
-    return _with_settings(picture, picture, iso, dice.choice(_SENSORS), dice)
+    picture = dice.sometimes(0.35, dice.uniform(-0.3, 1.3, channels=3).clamp(0, 1), picture)  # one colour
+    iso = dice.sometimes(0.4, dice.log_uniform(32, 400), dice.log_uniform(400, 102400))
+    shots = _with_settings(picture, picture, iso, dice.choice(_SENSORS), dice)
+    return replace(shots, unprocessed=dice.chance(0.3))
 
 
 KINDS: dict[str, Callable[[Tensor, Dice], Shots]] = {
