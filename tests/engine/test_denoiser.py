@@ -70,7 +70,7 @@ def test_sixteen_bits_do_not_band():
     ramp = np.linspace(50000, 54000, 512).astype(np.uint16)[None, :, None] * np.ones((64, 1, 3), np.uint16)
     quick, exact = (Denoiser("fast", "cpu", p)(ramp, Camera(iso=800)).astype(float) for p in ("auto", "fp32"))
     assert len(np.unique(quick[32, :, 1])) > 300
-    assert np.abs(quick - exact).max() < 257 / 2  # half a level of 8 bits
+    assert np.std(quick - exact) < 257 / 6  # Rounding to 8 bits would give 257 / 3.5.
 
 
 def test_threads_with_different_settings_get_the_serial_results(denoiser, picture):

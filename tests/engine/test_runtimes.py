@@ -8,6 +8,8 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from cpadnet import Camera, Denoiser, ModelError, runtime
+from cpadnet.datasets import open_pairs
+from cpadnet.evaluation.metrics import psnr
 from cpadnet.models import SHIPPED, locate, read_spec
 from cpadnet.models.spec import read_metadata
 from cpadnet.nn import load_network, save_network
@@ -30,10 +32,11 @@ def test_the_shipped_graphs_match_pytorch(model, random_network, by_pytorch, pic
         assert np.abs(result - expected).max() < 2e-5, library
 
 
-def test_half_precision_is_close_to_full(picture):
-    noisy, clean = picture(128, 128, np.float32), picture(128, 128, np.float32, noise=0)
+def test_short_arithmetic_is_close_to_fp32(picture):
+    """One small picture varies more than a data set's mean, which benchmarks/fidelity.py measures."""
+    noisy, clean = picture(256, 256, np.float32), picture(256, 256, np.float32, noise=0)
     errors = [np.mean((Denoiser("fast", "cpu", p)(noisy, SHOT) - clean) ** 2) for p in ("auto", "fp32")]
-    assert abs(10 * np.log10(errors[0] / errors[1])) < 0.03
+    assert abs(10 * np.log10(errors[0] / errors[1])) < 0.15
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
@@ -136,3 +139,15 @@ def test_integers_are_used_and_close_to_floats(random_network, picture, tmp_path
     assert 0 < np.abs(integers - floats).max() < np.abs(floats - pixels).max() / 20
     exact = [Denoiser(path, "openvino", "fp32")(pixels, SHOT) for path in (plain, ranged)]
     assert np.array_equal(*exact)
+
+
+def test_short_arithmetic_costs_under_three_hundredths_of_a_decibel(shared_data):
+    pairs, denoisers = (
+        open_pairs(shared_data / "sidd-train"),
+        [Denoiser("fast", "cpu", p) for p in ("auto", "fp32")],
+    )
+    cases = [(*pairs.read(index), pairs.pairs[index].camera) for index in range(0, len(pairs), 6)]
+    quick, exact = (
+        np.mean([psnr(each(noisy, shot), clean) for noisy, clean, shot in cases]) for each in denoisers
+    )
+    assert exact - quick < 0.03
