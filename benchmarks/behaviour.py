@@ -24,9 +24,7 @@ def flat_colours(denoiser):
     ]
     flats = [np.full((96, 96, 3), colour, np.uint8) for colour in colours]
     moves = [np.abs(denoiser(flat, shot).astype(int) - flat).max() for flat in flats for shot in shots]
-    print(
-        f"Flat colours: move by at most {max(moves)} levels; {np.mean(np.greater(moves, 1)):.1%} by more than 1"
-    )
+    print(f"Flat colours move by at most {max(moves)}; {np.mean(np.greater(moves, 1)):.1%} by more than 1")
 
 
 def clean_photos(denoiser, folder):

@@ -103,7 +103,7 @@ def test_a_checkpoint_of_another_shape_runs_on_pytorch(
     with pytest.raises(ModelError, match="cpadnet export"):
         Denoiser(path, "onnxruntime")
     monkeypatch.setattr(runtime, "find_spec", lambda name: name in LIBRARIES or None)
-    with pytest.raises(ModelError, match=r"narrow.*cpadnet\[train\]"):
+    with pytest.raises(ModelError, match=r"narrow.*train extra"):
         Denoiser(path)
     assert isinstance(runtime.open_runner(locate("fast"), "auto", "auto", None), CpuRunner)
 

@@ -108,5 +108,5 @@ def test_the_command_trains(tiny_data, tmp_path):
         tmp_path,
     ]
     result = CliRunner().invoke(app, [str(each) for each in arguments])
-    assert "trained for 2 steps" in result.output
+    assert "trained to step 2" in result.output
     assert load_network(tmp_path / MODEL_FILE).spec.architecture == "fast"

@@ -30,6 +30,10 @@ def train(
     device: options.Device = "auto",
 ) -> None:
     """Train a model, or fine-tune one."""
+    from cpadnet.runtime import require_train_extra
+
+    require_train_extra("train", "torch", "tensorboard")
+
     from rich.progress import Progress
 
     from cpadnet.training.loop import MODEL_FILE, Status
@@ -66,7 +70,7 @@ def train(
         fail(f"stopped at step {status.step}; add --resume to go on")
         raise Exit(130)
     if leading:
-        print(printable(f"{folder / MODEL_FILE}: trained for {status.step} steps"))
+        print(printable(f"{folder / MODEL_FILE}: trained to step {status.step}"))
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def check_plot(path: Path) -> None:
     if path.suffix.lower() not in _SUFFIXES:
         raise OutputError(f"{path}: a plot's name must end in one of {', '.join(_SUFFIXES)}")
     if not find_spec("matplotlib"):
-        raise OutputError(f"{path}: plots need Matplotlib; install cpadnet[train] or matplotlib")
+        raise OutputError(f"{path}: plots need Matplotlib; install it, or the train extra")
 
 
 def plot_scores(path: Path, tables: Sequence[Sequence[Result]]) -> None:

@@ -1,0 +1,57 @@
+"""What the shipped weights must do, whenever they are retrained."""
+
+import itertools
+
+import numpy as np
+import pytest
+from skimage import data
+
+from cpadnet import Camera, Denoiser
+from cpadnet.evaluation.metrics import psnr
+from cpadnet.models import SHIPPED
+
+PHOTO = data.chelsea()[40:200, 120:280]
+NOISY = (PHOTO + np.random.default_rng(0).normal(0, 12, PHOTO.shape)).clip(0, 255).astype(np.uint8)
+SHOT = Camera(6400, 1 / 60, 4)
+
+
+@pytest.fixture(scope="module", params=SHIPPED)
+def denoiser(request):
+    return Denoiser(request.param, device="cpu")
+
+
+@pytest.mark.parametrize("shot", [SHOT, None])
+def test_noise_goes_and_colour_stays(denoiser, shot):
+    result = denoiser(NOISY, shot)
+    assert psnr(result, PHOTO) > psnr(NOISY, PHOTO) + 5
+    assert result.mean((0, 1)) == pytest.approx(PHOTO.mean((0, 1)), abs=0.5)
+
+
+@pytest.mark.parametrize(("iso", "least"), [(100, 46), (6400, 42)])
+def test_a_clean_photo_is_left_alone(denoiser, iso, least):
+    assert psnr(denoiser(PHOTO, Camera(iso, 1 / 60, 4)), PHOTO) >= least
+
+
+@pytest.mark.parametrize("shot", [None, Camera(100), SHOT, Camera(25600, processed=False)])
+def test_flat_colours_move_by_a_level_at_most(denoiser, shot):
+    for colour in itertools.product((0, 128, 255), repeat=3):
+        flat = np.full((64, 64, 3), colour, np.uint8)
+        assert np.abs(denoiser(flat, shot).astype(int) - flat).max() <= 1, colour
+
+
+def test_stars_survive(denoiser):
+    sky = np.zeros((96, 96, 3), np.uint8)
+    sky[8::17, 8::19] = 200
+    assert denoiser(sky, Camera(3200, 20, 2.8))[8::17, 8::19].min() > 180
+
+
+def test_a_higher_iso_removes_more(denoiser):
+    results = [denoiser(NOISY, SHOT, override=Camera(SHOT.iso * 2.0**stops)) for stops in range(-3, 4)]
+    removed = np.array([np.std(result - NOISY.astype(float)) for result in results])
+    assert (np.diff(removed) > 0).all()
+    assert removed[-1] > 1.5 * removed[0]
+
+
+def test_strength_2_is_smoother(denoiser):
+    normal, strong = (denoiser(NOISY, SHOT, strength=strength).astype(float) for strength in (1, 2))
+    assert np.abs(np.diff(strong, axis=0)).mean() < 0.9 * np.abs(np.diff(normal, axis=0)).mean()
