@@ -1,4 +1,4 @@
-"""Speed, peak memory and PSNR of cpadnet and its peers on this machine's CPU, in about three minutes.
+"""Speed, peak memory and PSNR of cpadnet and its peers on this machine's CPU, in a few minutes.
 
     python benchmarks/run.py [--photo FILE] [--pairs FOLDER] [--plot docs/speed.png] [--only NAME...]
 
