@@ -42,7 +42,7 @@ def open_runner(path: Path, device: str, precision: str, threads: int | None) ->
 
 def require_train_extra(purpose: str, *modules: str) -> None:
     if missing := [module for module in modules if not find_spec(module)]:
-        raise ModelError(f'{purpose} needs {" and ".join(missing)}: install cpadnet with its train extra')
+        raise ModelError(f"{purpose} needs {' and '.join(missing)}: install cpadnet with its train extra")
 
 
 def _library(device: str) -> str:
