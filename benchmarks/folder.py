@@ -69,21 +69,24 @@ def many(photo, scratch):
     print(f"a rerun over them: {again:.2f} s, {again / seconds:.1%} of the first")
 
 
-def folder(photo, scratch, count=12):
+def folder(photo, scratch, count=8):
+    before = os.times()
     whole, megabytes = measure(*CPADNET, "denoise", copies(photo, scratch / "shoot", count))
+    work = sum(os.times()[2:4]) - sum(before[2:4])
 
     from cpadnet import Denoiser
     from cpadnet.photo import read_photo
 
     denoiser, decoded, times = Denoiser(), read_photo(photo), []
-    for _ in range(1 + count // 2):
-        begun = time.perf_counter()
+    for _ in range(4):
+        begun = time.perf_counter(), time.process_time()
         denoiser(decoded.pixels, decoded.info.camera)
-        times.append(time.perf_counter() - begun)
-    network = median(times[1:])
-    print(f"the network alone: {network:.2f} s a photo")
+        times.append((time.perf_counter() - begun[0], time.process_time() - begun[1]))
+    network, network_work = min(times)
+    print(f"the network alone, at best: {network:.2f} s a photo")
     print(f"{count} photos, start-up included: {whole / count:.2f} s each, {megabytes:.0f} MB")
     print(f"the folder's speed is {network * count / whole:.0%} of the network's")
+    print(f"by processor time, which other programs disturb less: {network_work * count / work:.0%}")
 
 
 def main():
