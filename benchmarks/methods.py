@@ -3,7 +3,9 @@
 run.py starts this as `methods.py REPORT TASK ARGUMENT...`, and reads JSON from the file REPORT.
 """
 
+import ctypes
 import json
+import platform
 import sys
 import time
 from pathlib import Path
@@ -28,6 +30,9 @@ def pytorch():
 
     from cpadnet.nn import load_network
 
+    if platform.libc_ver()[0] == "glibc":  # Keep freed memory, or page faults take half of its time.
+        for trim_or_mmap_threshold in (-1, -3):
+            ctypes.CDLL(None).mallopt(trim_or_mmap_threshold, 2**30)
     network = load_network("cpadnet").requires_grad_(False)
 
     def denoise(pixels, shot, level):
@@ -77,7 +82,7 @@ def timed(name, photo):
     denoise, decoded, side = METHODS[name](), read_photo(Path(photo)), TIMED_SIDE.get(name)
     pixels, shot = np.ascontiguousarray(decoded.pixels[:side, :side]), decoded.info.camera
     del decoded
-    denoise(pixels[:64, :64], shot, 6)
+    denoise(pixels[:512, :512], shot, 6)
     start = time.perf_counter()
     denoise(pixels, shot, 6)
     return {"seconds": time.perf_counter() - start, "megapixels": pixels.size / 3e6}

@@ -102,7 +102,7 @@ def clean(scene: Tensor, dice: Dice) -> Shots:
     """A photo without noise, at any ISO, as night modes and downsized exports give."""
     ycc = filters.to_ycc(scene)
     picture = dice.sometimes(0.3, processing.save(ycc, ycc, dice)[0], scene)
-    picture = dice.sometimes(0.35, dice.uniform(-0.3, 1.3, channels=3).clamp(0, 1), picture)  # one colour
+    picture = dice.sometimes(0.15, dice.uniform(-0.3, 1.3, channels=3).clamp(0, 1), picture)  # one colour
     iso = dice.sometimes(0.4, dice.log_uniform(32, 400), dice.log_uniform(400, 102400))
     shots = _with_settings(picture, picture, iso, dice.choice(_SENSORS), dice)
     return replace(shots, unprocessed=dice.chance(0.3))
