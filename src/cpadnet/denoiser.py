@@ -174,11 +174,6 @@ class Denoiser:
         """Load the runtime and the model now, which the first picture would otherwise wait for."""
         self._runner.warm()
 
-    @staticmethod
-    def camera(shot: Camera | None, override: Camera | None) -> Camera:
-        """The values that a photo is denoised by."""
-        return overridden(shot, override)
-
     def prepare(self, pixels: Pixels, shot: Camera | None = None, override: Camera | None = None) -> Job:
         """A picture's tiles, to be denoised one by one. The grid depends on the picture alone."""
         self._check(pixels)

@@ -1,6 +1,5 @@
 """Running a plan: several photos at a time, so that decoding and encoding overlap the network."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -10,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from cpadnet import files
 from cpadnet.batch.jobs import Job, Outcome, Rendered, Step, failure, render
+from cpadnet.cores import usable_cores
 from cpadnet.errors import DiskFullError, OutputError
 
 _PIXELS_IN_FLIGHT = 150_000_000
@@ -34,7 +34,7 @@ class Workers:
 @contextmanager
 def local_workers(threads: int | None = None) -> Iterator[Workers]:
     """A photo a core: while one is decoded or encoded, another keeps the network busy."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = usable_cores()
     count = min(threads or max(cores, 2), _MOST_THREADS)
     pool = ThreadPoolExecutor(count)
     try:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from cpadnet import schema
+from cpadnet.cores import usable_cores
 from cpadnet.errors import CpadnetError, ModelError
 from cpadnet.models.spec import FORMAT_VERSION, ModelSpec, read_spec
 from cpadnet.runtime.graph import with_weights
@@ -30,7 +31,7 @@ class CpuRunner:
     def __init__(
         self, path: Path, graph: Path | None, library: str, precision: str, threads: int | None
     ) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = usable_cores()
         self._threads = min(threads or cores, cores)
         spec = read_spec(path) if graph else None
         self.workers = min(
