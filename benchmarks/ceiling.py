@@ -17,7 +17,8 @@ from cpadnet import Denoiser
 from cpadnet.nn import load_network
 from cpadnet.nn.ranges import input_ranges
 from cpadnet.photo import read_photo
-from cpadnet.runtime.openvino import openvino, quantise
+from cpadnet.runtime.integers import quantise
+from cpadnet.runtime.openvino import openvino
 
 SIDE, CHANNELS, LAYERS = 48, 128, 24
 
@@ -35,7 +36,7 @@ def rate(kind):
         weight = op.constant(weights, name="weight")
         features = op.relu(op.convolution(features, weight, [1, 1], [1, 1], [1, 1], [1, 1]))
     graph = openvino.Model([features], [image])
-    quantise(graph, {"weight": [0, 1]} if kind == "int8" else {})
+    quantise(op, graph, {"weight": [0, 1]} if kind == "int8" else {}, 63)
     config = {"NUM_STREAMS": cores, "INFERENCE_PRECISION_HINT": "bf16" if kind == "bf16" else "f32"}
     queue = openvino.AsyncInferQueue(openvino.Core().compile_model(graph, "CPU", config), cores)
     values = np.ones((1, CHANNELS, SIDE, SIDE), np.float32)

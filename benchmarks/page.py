@@ -24,6 +24,7 @@ from skimage.data import coffee
 
 from cpadnet import Denoiser
 from cpadnet.photo import read_photo
+from cpadnet.runtime.tiling import overlap
 
 ROUNDS, FOLDER_SIZE, BROWSED = 11, 2000, 12
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -44,8 +45,8 @@ REPAINT = """async ([id, value]) => {
   return (performance.now() - start) / 1000;
 }"""
 IN_VIEW = """async () => {
-  const {view, visibleTiles} = await import(new URL("static/view.js", document.baseURI));
-  return [visibleTiles(), view.width * view.height];
+  const {inView, visibleTiles} = await import(new URL("static/view.js", document.baseURI));
+  return [visibleTiles(), inView()];
 }"""
 
 
@@ -103,13 +104,14 @@ def time_repaints(page, photo):
     page.evaluate(REPAINT, ["strength", 1])
     page.keyboard.press("1")
     page.wait_for_selector(DONE)
-    indices, area = page.evaluate(IN_VIEW)
-    tiles = [job.tiles[index] for index in indices]
-    covered = sum(photo.pixels[tile.core].size // 3 for tile in tiles)
-    print(f"100%: {area / 1e6:.2f} MP in view, under {len(tiles)} tiles of {covered / 1e6:.2f} MP")
+    indices, (left, top, width, height) = page.evaluate(IN_VIEW)
+    seen = slice(top, top + height), slice(left, left + width)
+    tiles = [job.part(job.tiles[index], overlap(job.tiles[index].core, seen)) for index in indices]
+    computed = sum(photo.pixels[tile.window].size // 3 for tile in tiles)
+    print(f"100%: {width * height / 1e6:.2f} MP in view, for which the network sees {computed / 1e6:.2f} MP")
     rounds = [(seconds(network, tiles), page.evaluate(REPAINT, ["iso", 25 + stop])) for stop in range(ROUNDS)]
     alone, dial = map(median, zip(*rounds, strict=True))
-    report("100%: network alone, those tiles", alone)
+    report("100%: network alone, those pixels", alone)
     report("100%: dial change", dial, f"{median(b / a for a, b in rounds):.2f}x")
     for control in ("strength", "luma", "chroma"):
         taken = repaints(control, [0.5, 0.8])

@@ -5,6 +5,9 @@ import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from safetensors.numpy import load_file, save_file
 
 from cpadnet import Camera, Denoiser, ModelError, runtime
@@ -15,6 +18,7 @@ from cpadnet.models.spec import read_metadata
 from cpadnet.nn import load_network, save_network
 from cpadnet.nn.ranges import input_ranges
 from cpadnet.runtime.cpu import CpuRunner
+from cpadnet.runtime.integers import round_filters
 
 SHOT = Camera(iso=3200, exposure_s=1 / 60, f_number=2.8, name="GP")
 LIBRARIES = ["openvino", "onnxruntime"]
@@ -30,6 +34,28 @@ def test_the_shipped_graphs_match_pytorch(model, random_network, by_pytorch, pic
     for library in filter(runtime.find_spec, LIBRARIES):
         result = Denoiser(tmp_path / "random.safetensors", library, "fp32")(pixels, SHOT)
         assert np.abs(result - expected).max() < 2e-5, library
+
+
+def test_one_range_for_all_channels_serves_as_well(random_network, picture, tmp_path):
+    """As in stored checkpoints of format 1."""
+    pytest.importorskip("cpadnet.runtime.openvino")
+    network, pixels, path = random_network(), picture(dtype=np.float32), tmp_path / "ranged.safetensors"
+    ranges = {name: [min(low), max(high)] for name, (low, high) in input_ranges(network).items()}
+    save_network(network, path)
+    floats = Denoiser(path, "openvino")(pixels, SHOT)
+    save_file(load_file(path), path, read_metadata(path) | {"ranges": json.dumps(ranges)})
+    assert (
+        0
+        < np.abs(Denoiser(path, "openvino")(pixels, SHOT) - floats).max()
+        < np.abs(floats - pixels).max() / 20
+    )
+
+
+@given(arrays(np.float32, (2, 3, 3, 3), elements=st.floats(-126, 126, width=32)))
+def test_a_rounded_filter_keeps_its_sum(filters):
+    error = round_filters(filters) - filters
+    assert np.abs(error).max() <= 1
+    assert np.abs(error.sum((2, 3))).max() < 0.501
 
 
 def test_short_arithmetic_is_close_to_fp32(picture):
@@ -124,7 +150,7 @@ def test_damaged_weights_are_named(checkpoint, picture, tmp_path, library, fault
 
 
 def test_the_default_model_carries_its_ranges_for_integers():
-    """They are written with the weights. Without them it is a fifth slower."""
+    """They are written with the weights. Without them it is a third slower."""
     ranges = json.loads(read_metadata(locate("fast"))["ranges"])
     assert ranges.keys() == input_ranges(load_network("fast")).keys() != set()
 

@@ -1,11 +1,17 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cpadnet import Camera, Denoiser
 from cpadnet.controls import Controls
 from cpadnet.runtime.tiling import grid, margin_for
+
+
+@pytest.fixture(scope="module")
+def default():
+    return Denoiser(device="cpu")
 
 
 @settings(max_examples=300)
@@ -27,6 +33,26 @@ def test_cores_cover_the_picture_once_inside_aligned_windows(height, width, side
             assert window.start <= max(core.start - margin, 0)
             assert min(core.stop + margin, length) <= window.stop < length + multiple
     assert (covered == 1).all()
+
+
+@given(st.data())
+def test_a_part_of_a_tile_has_the_tiles_own_pixels(picture, default, data):
+    job = default.prepare(picture(421, 700), Camera(iso=6400))
+    tile = data.draw(st.sampled_from(job.tiles))
+    ends = (st.sets(st.integers(span.start, span.stop), min_size=2, max_size=2) for span in tile.core)
+    core = tuple(slice(*sorted(data.draw(each))) for each in ends)
+    whole = np.empty(job.pixels.shape, np.float32)
+    whole[tile.core] = job.result(tile)
+    np.testing.assert_allclose(job.result(job.part(tile, core)), whole[core], rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("blocks", [(1, 1, 1, 2), (2, 1, 3), (1,)])
+def test_a_network_sees_as_far_as_its_reach(random_network, blocks):
+    network = random_network(widths=(16,) * len(blocks), blocks=blocks, encoder=None)
+    image = torch.rand(1, 3, 16, 512, requires_grad=True)
+    network(image)[..., 256:272].sum().backward()
+    seen = image.grad.abs().sum((0, 1, 2)).nonzero()
+    assert 256 - seen.min() == seen.max() - 271 == network.spec.reach
 
 
 def test_side_zero_is_one_tile():

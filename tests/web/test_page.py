@@ -1,5 +1,6 @@
 """The page in a real browser."""
 
+import base64
 import io
 import os
 import shutil
@@ -123,6 +124,35 @@ def test_steer_paint_export_and_compare_with_the_command(visit, client, folder, 
     output.unlink()
     shell(page.evaluate("navigator.clipboard.readText()"))
     assert output.read_bytes() == exported
+
+
+def test_a_photo_larger_than_the_viewer_shows_the_export_wherever_it_is_panned(
+    visit, client, folder, make_photo
+):
+    make_photo(folder / "0.png", 1500, 1100)
+    page = visit(client)
+    settle(page)
+    page.keyboard.press("s")
+    page.keyboard.press("1")
+    page.get_by_role("slider", name="ISO").fill("40")
+    settle(page)
+    page.get_by_role("button", name="Export…").click()
+    page.get_by_role("button", name="Export this photo").click()
+    expect(page.locator("#export-summary")).to_have_text("Done · 1 exported")
+    exported = np.asarray(Image.open(folder / "0_denoised.png"))
+    for move in ([0, 0], [37, -90], [-300, 200]):
+        left, top = page.evaluate(
+            f"""async (move) => {{
+              const {{pan, view}} = {IMPORT};
+              pan(...move);
+              return [-view.left, -view.top];
+            }}""",
+            move,
+        )
+        settle(page)
+        address = page.evaluate("new Promise(requestAnimationFrame).then(() => picture.toDataURL())")
+        shown = np.asarray(Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))))[..., :3]
+        np.testing.assert_array_equal(shown, exported[top:, left:][: len(shown), : shown.shape[1]])
 
 
 def test_dials_show_what_is_known_and_reset_to_it(visit, client):

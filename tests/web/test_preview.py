@@ -86,6 +86,25 @@ def test_only_a_dial_reruns_the_network(client, tall, runs):
     assert ask(f_number=8) == [False]
 
 
+def test_only_what_is_in_view_is_denoised_until_the_view_moves(client, tall, runs):
+    def ask(top, height, **edits):
+        asked = {"edits": edits, "tiles": [0], "within": [20, top, 100, height]}
+        content = client.post(f"photos/{tall}/tiles", json=asked).content
+        return np.frombuffer(content, np.uint8).reshape(height, 100, 4)[..., :3]
+
+    first = ask(10, 50)
+    ask(20, 30, strength=0.5)
+    assert len(runs) == 1
+    moved = ask(30, 50)
+    ask(200, 99)
+    assert len(runs) == 2
+    whole = picture(client, tall, {})
+    np.testing.assert_array_equal(first, whole[10:60, 20:120])
+    np.testing.assert_array_equal(moved, whole[30:80, 20:120])
+    beyond = {"edits": {}, "tiles": [0], "within": [0, 1200, 100, 50]}
+    assert client.post(f"photos/{tall}/tiles", json=beyond).status_code == 409
+
+
 def test_a_view_larger_than_the_cache_still_reuses_results(serve, folder, tall, runs, monkeypatch):
     monkeypatch.setattr(preview, "Cache", lambda _limit, *weigh: Cache(1, *weigh))
     client = serve(folder)

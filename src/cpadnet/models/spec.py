@@ -43,6 +43,18 @@ class ModelSpec:
         """What the height and width of the network's input must be divisible by."""
         return 2 ** (len(self.widths) - (self.architecture != "fast"))
 
+    @property
+    def reach(self) -> int | None:
+        """How far outside a box of whole `multiple`s its result looks, in pixels. None: everywhere."""
+        if self.architecture != "fast":
+            return None
+        reach = 1  # in each level's own pixels, from the head down to the bottom, then up to the stem
+        for blocks in self.blocks[:-1]:
+            reach = (reach + 2 * blocks + 1) // 2
+        for blocks in reversed(self.blocks):
+            reach = 2 * (reach + 2 * blocks)
+        return reach + 1
+
     def to_metadata(self) -> dict[str, str]:
         return {"format": str(FORMAT_VERSION), "cpadnet": __version__, "spec": json.dumps(asdict(self))}
 

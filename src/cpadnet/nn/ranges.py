@@ -1,7 +1,7 @@
 """The range of values that enters each convolution that a CPU may run in 8-bit integers.
 
-Those are the `fast` network's coarse blocks, which do nearly half of its arithmetic. The others carry
-the picture's own detail, and keep their precision.
+Those are in the `fast` network's blocks, but for the last: rounded there, a 16-bit picture would band.
+The path that carries the picture's own detail past the blocks keeps its precision too.
 """
 
 import torch
@@ -11,8 +11,10 @@ from cpadnet.camera import Camera
 from cpadnet.nn.fast import FastBlock
 from cpadnet.nn.network import Network
 
-_PRECISE = ("encoders.0.", "encoders.1.", "decoders.0.")
-_REACH = 0.7  # The charts are harsher than photos, which gain more from finer steps than from the extremes.
+_PRECISE = "decoders.0."
+# Against the charts' extremes. A block's input gains from finer steps, while a photo can drive a hidden
+# channel further than any chart does.
+_REACH = {"first": 0.55, "second": 1.0}
 _SIDE = 96
 _SHOTS = [
     (iso, noise, processed)
@@ -21,19 +23,21 @@ _SHOTS = [
 ]
 
 
-def input_ranges(network: Network) -> dict[str, tuple[float, float]]:
-    """The least and greatest input, as measured on test charts, by the name of each convolution's weight."""
-    ranges: dict[str, tuple[float, float]] = {}
-    names: dict[nn.Module, str] = {
-        layer: f"{name}.{part}.weight"
+def input_ranges(network: Network) -> dict[str, list[list[float]]]:
+    """Each channel's least and greatest input on test charts, by the name of the convolution's weight."""
+    ranges: dict[str, list[list[float]]] = {}
+    names: dict[nn.Module, tuple[str, float]] = {
+        block.get_submodule(part): (f"{name}.{part}.weight", reach)
         for name, block in network.named_modules()
+        for part, reach in _REACH.items()
         if isinstance(block, FastBlock) and not name.startswith(_PRECISE)
-        for part, layer in (("first", block.first), ("second", block.second))
     }
 
     def note(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        low, high = (round(_REACH * value.item(), 2) for value in inputs[0].aminmax())
-        ranges[names[layer]] = low, high
+        name, reach = names[layer]
+        low, high = (reach * inputs[0].transpose(0, 1).flatten(1).double()).aminmax(dim=1)
+        high = high.clamp(min=high.max() / 2)  # for a channel that the charts hardly stir
+        ranges[name] = torch.stack([low, high]).round(decimals=2).tolist()
 
     if names:
         hooks = [layer.register_forward_pre_hook(note) for layer in names]

@@ -38,8 +38,8 @@ def with_weights(graph: Path, checkpoint: Path) -> bytes:
         for key, value in read_metadata(checkpoint).items()
     ]
     try:
-        tensors = [_tensor(*item) for part in weight_files(checkpoint) for item in load_file(part).items()]
-        return b"".join([graph.read_bytes(), *metadata, _field(_MODEL_GRAPH, b"".join(tensors))])
+        tensors = (_tensor(*item) for part in weight_files(checkpoint) for item in load_file(part).items())
+        return b"".join([graph.read_bytes(), *metadata, *(_field(_MODEL_GRAPH, each) for each in tensors)])
     except (OSError, SafetensorError) as error:
         raise ModelError(f"{checkpoint}: its weights are incomplete ({error})") from error
 

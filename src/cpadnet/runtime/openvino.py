@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cpadnet.runtime.integers import quantise
+
 _CONVERTER = "openvino.tools.ovc"
-_MOST_WEIGHT = 63  # Processors without VNNI add pairs of products in 16 bits, which 127 would overflow.
 
 
 def _import_openvino() -> Any:
@@ -40,21 +41,26 @@ openvino = _import_openvino()
 openvino.Tensor(np.zeros(1, np.float32), shared_memory=True).element_type.to_dtype()
 
 
-def quantise(graph: Any, ranges: dict[str, list[float]]) -> None:
-    """Run in 8-bit integers each convolution whose input has a known range, by the name of its weight."""
-    op = openvino.opset13
-    for node in graph.get_ops():
-        if node.get_type_name() != "Convolution":
-            continue
-        features, weight = node.input_values()
-        if bounds := ranges.get(weight.node.friendly_name):
-            reach = max(-bounds[0], bounds[1], 0.01)
-            limits = np.array([-reach * 128 / 127 if bounds[0] < 0 else 0, reach], np.float32)
-            node.input(0).replace_source_output(op.fake_quantize(features, *limits, *limits, 256).output(0))
-            values = weight.node.data
-            step = np.abs(values).max((1, 2, 3), keepdims=True, initial=1e-6) / _MOST_WEIGHT
-            rounded = op.constant(np.rint(values / step).astype(np.int8))
-            node.input(1).replace_source_output(op.multiply(op.convert(rounded, "f32"), step).output(0))
+def _cut_off_modulation(graph: Any) -> tuple[Any, list[Any]]:
+    """Make inputs of the values that depend on the condition alone. Returns their model, and the inputs.
+
+    Its layers are tiny and many, so interpreting them costs far less than compiling them.
+    """
+    unvarying, conditioned, compiled = range(3)
+    kinds: dict[str, int] = {}
+    cuts = []
+    for node in graph.get_ordered_ops():
+        feeds = [(port, kinds[port.get_source_output().node.name]) for port in node.inputs()]
+        kind = max((kind for _, kind in feeds), default=unvarying)
+        if node.get_type_name() in ("Parameter", "GroupConvolution"):  # which cannot be interpreted
+            kind = conditioned if node.friendly_name == "condition" else compiled
+        cuts += [port for port, feed in feeds if (feed, kind) == (conditioned, compiled)]
+        kinds[node.name] = kind
+    sources = [port.get_source_output() for port in cuts]
+    inputs = [openvino.opset13.parameter(port.get_shape(), np.float32) for port in cuts]
+    for port, new in zip(cuts, inputs, strict=True):
+        port.replace_source_output(new.output(0))
+    return openvino.Model(sources, [graph.input("condition").node]), inputs
 
 
 class Session:
@@ -80,7 +86,14 @@ class Session:
         if precision == "fp32":
             self._config["INFERENCE_PRECISION_HINT"] = "f32"
         else:
-            quantise(graph, json.loads(self.metadata.get("ranges", "{}")))
+            # Without VNNI, which comes with bf16, pairs of products are added in 16 bits and can overflow.
+            most_weight = 127 if "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else 63
+            quantise(openvino.opset13, graph, json.loads(self.metadata.get("ranges", "{}")), most_weight)
+        self._ports = {port.any_name: port.node for port in graph.inputs}
+        self._modulation: Any = None
+        self._modulating: list[Any] = []
+        if self._ports.pop("condition", None):
+            self._modulation, self._modulating = _cut_off_modulation(graph)
         self._idle: dict[str, LifoQueue[Any]] = {}
         self._compiling = threading.Lock()
 
@@ -88,7 +101,8 @@ class Session:
         """Compile for one output alone, since whatever leads straight to an output is run in fp32."""
         with self._compiling:
             if output not in self._idle:
-                graph = openvino.Model([self._graph.output(output).node], self._graph.get_parameters())
+                inputs = [*self._ports.values(), *self._modulating]
+                graph = openvino.Model([self._graph.output(output).node], inputs)
                 compiled = self._core.compile_model(graph, "CPU", self._config)
                 idle: LifoQueue[Any] = LifoQueue()
                 for _ in range(self._workers):
@@ -97,10 +111,13 @@ class Session:
 
     def run(self, inputs: dict[str, NDArray[np.float32]], output: str) -> NDArray[np.float32]:
         self.load(output)
+        modulation = [openvino.Tensor(port.element_type, port.shape) for port in self._modulating]
+        if self._modulation:
+            self._modulation.evaluate(modulation, [openvino.Tensor(inputs["condition"])])
         request = self._idle[output].get()
         try:
             # A blocking call would run on a stream chosen by the caller's thread, busy or not.
-            request.start_async(inputs, share_inputs=True)
+            request.start_async([*(inputs[name] for name in self._ports), *modulation], share_inputs=True)
             request.wait()
             return request.get_output_tensor().data.copy()
         finally:

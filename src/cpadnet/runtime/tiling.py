@@ -32,6 +32,13 @@ class Tile:
     window: Region
 
 
+def overlap(one: Region, other: Region) -> Region:
+    rows, columns = (
+        slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(one, other, strict=True)
+    )
+    return rows, columns
+
+
 def _differences(pixels: Pixels) -> Pixels:
     """How far some pixels, spread over the picture, are from others nearby, in 0..1."""
     rows, columns = (np.linspace(0, length - 1, _PROBES, dtype=int) for length in pixels.shape[:2])
@@ -87,15 +94,27 @@ class Job:
             runner.spec.multiple,
         )
         ours = runner.spec.encoder and runner.spec.encoder.steerable  # The paper's models run as published.
-        self._border = (
-            math.lcm(_BORDER, runner.spec.multiple)
-            if ours and np.median(_differences(pixels)) < 0.5 / 255
-            else 0
-        )
+        flat = ours and np.mean(_differences(pixels) < 0.5 / 255) > 0.5
+        self._border = math.lcm(_BORDER, runner.spec.multiple) if flat else 0
         self.workers = runner.workers
         self._runner, self._conditions = runner, conditions
         self._surveys: dict[bool, Any] = {}
         self._surveying = threading.Lock()
+
+    def part(self, tile: Tile, core: Region) -> Tile:
+        """The least tile that gives the same pixels as `tile` for `core`, which lies in its own."""
+        reach, multiple = self._runner.spec.reach, self._runner.spec.multiple
+        if reach is None:
+            return tile
+        reach += -reach % multiple
+        rows, columns = (
+            slice(
+                max(window.start, span.start - span.start % multiple - reach),
+                min(window.stop, span.stop + -span.stop % multiple + reach),
+            )
+            for span, window in zip(core, tile.window, strict=True)
+        )
+        return Tile(core, (rows, columns))
 
     def result(self, tile: Tile, strong: bool = False, out: Pixels | None = None) -> Pixels:
         """The tile's core, denoised: in `out`, or else as unclipped float32."""

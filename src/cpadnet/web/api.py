@@ -18,15 +18,18 @@ from cpadnet.web.darkroom import Darkroom
 from cpadnet.web.edits import Edits
 from cpadnet.web.exports import ExportOptions, Exports
 from cpadnet.web.library import MAX_UPLOAD, Entry, readable
-from cpadnet.web.preview import Preview, Previews
+from cpadnet.web.preview import Box, Preview, Previews
 from cpadnet.web.work import Queue
 
 
 class TileRequest(BaseModel):
+    """At full size, the tiles are cut to what lies `within` a box."""
+
     edits: Edits
     tiles: list[NonNegativeInt]
     reduction: Literal[1, 2, 4, 8, 16, 32] = 1
     original: bool = False
+    within: Box | None = None
 
 
 class Broadcast(BaseModel):
@@ -110,10 +113,9 @@ def preview_routes(darkroom: Darkroom) -> APIRouter:
     # No wider than the network can use, so that a tile waits where it can still be dropped.
     rendering = cache(lambda _original, workers: Queue(workers))
 
-    def preview_of(entry: Entry, edits: Edits, reduction: int = 1) -> Preview:
-        return previews.open(
-            entry.path, darkroom.denoiser(edits.model), darkroom.controls(entry, edits), reduction
-        )
+    def preview_of(entry: Entry, edits: Edits, reduction: int = 1, within: Box | None = None) -> Preview:
+        denoiser, controls = darkroom.denoiser(edits.model), darkroom.controls(entry, edits)
+        return previews.open(entry.path, denoiser, controls, reduction, within if reduction == 1 else None)
 
     @router.get("/photos/{photo_id}/thumbnail/{size}")
     async def thumbnail(
@@ -123,7 +125,7 @@ def preview_routes(darkroom: Darkroom) -> APIRouter:
         return Response(data, media_type="image/jpeg")
 
     @router.post("/photos/{photo_id}/grid")
-    async def grid(photo_id: str, edits: Edits, request: Request) -> list[tuple[int, int, int, int]]:
+    async def grid(photo_id: str, edits: Edits, request: Request) -> list[Box]:
         preview = await decoding.run(request, lambda: preview_of(find(photo_id), edits))
         # Now, because amid a stream of tiles a failure could not say why.
         await run_in_threadpool(darkroom.denoiser(edits.model).warm)
@@ -133,9 +135,9 @@ def preview_routes(darkroom: Darkroom) -> APIRouter:
     async def tiles(photo_id: str, asked: TileRequest, request: Request) -> Response:
         """The tiles' RGBA bytes, back to back in the order asked for."""
         preview = await decoding.run(
-            request, lambda: preview_of(find(photo_id), asked.edits, asked.reduction)
+            request, lambda: preview_of(find(photo_id), asked.edits, asked.reduction, asked.within)
         )
-        if max(asked.tiles, default=0) >= len(preview.job.tiles):
+        if not all(map(preview.has, asked.tiles)):
             raise HTTPException(409, "The photo has changed on disk. Reload the page.")
         preview.make_room(asked.tiles)
         render = preview.before if asked.original else preview.after

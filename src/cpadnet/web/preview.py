@@ -14,8 +14,11 @@ from cpadnet.controls import Controls
 from cpadnet.denoiser import Denoiser
 from cpadnet.photo import Photo, read_photo, thumbnail, to_display, vips
 from cpadnet.runtime.protocol import Pixels, Region
-from cpadnet.runtime.tiling import Job
+from cpadnet.runtime.tiling import Job, Tile, overlap
 from cpadnet.web.cache import Cache
+
+Box = tuple[int, int, int, int]
+"""Left, top, width and height."""
 
 _STRIP_ROWS = 512  # a multiple of every reduction
 _MOST_TILE_BYTES = 1 << 30
@@ -29,14 +32,16 @@ class Previews:
         self.thumbnails: Cache[bytes] = Cache(16 << 20, len)
         self.photos: Cache[Photo] = Cache(160 << 20, lambda photo: photo.pixels.nbytes)
         # Apart, or the full-size tiles of one large photo would push out the small ones made from them.
-        self.full: Cache[Pixels] = Cache(128 << 20)
+        self.full: Cache[tuple[Region, Pixels]] = Cache(128 << 20, lambda kept: kept[1].nbytes)
         self.reduced: Cache[Pixels] = Cache(128 << 20)
         self._job: tuple[Hashable, Job] | None = None
 
     def thumbnail(self, path: Path, size: int) -> bytes:
         return self.thumbnails.get((_version(path), size), lambda: _jpeg(thumbnail(path, size)))
 
-    def open(self, path: Path, denoiser: Denoiser, controls: Controls, reduction: int = 1) -> "Preview":
+    def open(
+        self, path: Path, denoiser: Denoiser, controls: Controls, reduction: int, within: Box | None
+    ) -> "Preview":
         denoiser.check_strength(controls)
         version = _version(path)
         photo = self.photos.get(version, lambda: read_photo(path))
@@ -48,14 +53,15 @@ class Previews:
         pixels = photo.pixels
         if reduction > 1:
             pixels = self.reduced.get((version, reduction), partial(_shrink, pixels, reduction))
-        return Preview(self, key, photo, latest[1], controls, reduction, pixels)
+        return Preview(self, key, photo, latest[1], controls, reduction, pixels, within)
 
 
 @dataclass(frozen=True)
 class Preview:
     """One photo under one set of controls. `pixels` and the tiles are `reduction` times smaller each way.
 
-    Blending is linear, so zoomed out it is done on shrunken results, at a fraction of the cost.
+    Blending is linear, so zoomed out it is done on shrunken results, at a fraction of the cost. Zoomed in,
+    tiles may be cut to what lies `within` a box of the photo.
     """
 
     previews: Previews
@@ -65,16 +71,23 @@ class Preview:
     controls: Controls
     reduction: int
     pixels: Pixels
+    within: Box | None
 
-    def boxes(self) -> list[tuple[int, int, int, int]]:
-        """The export's own tiles, as left, top, width and height."""
+    def boxes(self) -> list[Box]:
+        """The export's own tiles."""
         cores = (tile.core for tile in self.job.tiles)
         return [(x.start, y.start, x.stop - x.start, y.stop - y.start) for y, x in cores]
+
+    def has(self, index: int) -> bool:
+        """Whether there is such a tile, and some of it is wanted."""
+        return index < len(self.job.tiles) and (
+            not self.within or all(span.start < span.stop for span in self._core(index))
+        )
 
     def make_room(self, tiles: list[int]) -> None:
         """Let the cache grow to a large screen's view, or each move of a slider would rerun the network."""
         cache = self.previews.full if self.reduction == 1 else self.previews.reduced
-        pixels = sum(self.pixels[self._core(index)].size // 3 for index in tiles)
+        pixels = sum(self.pixels[self._whole(index)].size // 3 for index in tiles)
         cache.limit = max(cache.limit, min(pixels * _BYTES_IN_VIEW, _MOST_TILE_BYTES))
 
     def before(self, index: int) -> bytes:
@@ -87,22 +100,42 @@ class Preview:
         strong = self._result(index, True) if self.controls.needs_strong(core, size) else None
         return self._rgba(self.controls.blend(self.pixels, core, self._result(index, False), strong))
 
-    def _core(self, index: int) -> Region:
+    def _whole(self, index: int) -> Region:
         rows, columns = (
             slice(math.ceil(span.start / self.reduction), math.ceil(span.stop / self.reduction))
             for span in self.job.tiles[index].core
         )
         return rows, columns
 
+    def _core(self, index: int) -> Region:
+        if not self.within:
+            return self._whole(index)
+        left, top, width, height = self.within
+        return overlap(self._whole(index), (slice(top, top + height), slice(left, left + width)))
+
     def _result(self, index: int, strong: bool) -> Pixels:
-        tile, key = self.job.tiles[index], (self.key, index, strong)
-        full = partial(self.previews.full.get, key, partial(self.job.result, tile, strong))
+        whole = self.job.tiles[index].core
         if self.reduction == 1:
-            return full()
-        top, left = (-span.start % self.reduction for span in tile.core)
+            return self._full_size(index, strong, self._core(index))
+        top, left = (-span.start % self.reduction for span in whole)
         return self.previews.reduced.get(
-            (key, self.reduction), lambda: _shrink(full()[top:, left:], self.reduction)
+            (self.key, index, strong, self.reduction),
+            lambda: _shrink(self._full_size(index, strong, whole)[top:, left:], self.reduction),
         )
+
+    def _full_size(self, index: int, strong: bool, core: Region) -> Pixels:
+        """The network is run on a tile at most twice: for the part first asked for, and for all of it."""
+        tile, cache, key = self.job.tiles[index], self.previews.full, (self.key, index, strong)
+
+        def run(tile: Tile) -> tuple[Region, Pixels]:
+            return tile.core, self.job.result(tile, strong)
+
+        first = key if key in cache else (key, "part")
+        kept, result = cache.get(first, partial(run, self.job.part(tile, core) if first != key else tile))
+        if overlap(kept, core) != core:
+            kept, result = cache.get(key, partial(run, tile))
+        (top, left), (rows, columns) = (span.start for span in kept), core
+        return result[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
 
     def _rgba(self, pixels: Pixels) -> bytes:
         """As a canvas takes them. Over loopback, sending these costs less than any compression."""

@@ -25,6 +25,13 @@ async function* pictures(response, sizes) {
   await reader.read(); // an unfinished response would cost its connection
 }
 
+/** What of a [left, top, width, height] box lies within another, if there is another. */
+function cut(box, within = box) {
+  const [left, top] = [0, 1].map((axis) => Math.max(box[axis], within[axis]));
+  const [right, bottom] = [0, 1].map((axis) => Math.min(box[axis] + box[axis + 2], within[axis] + within[axis + 2]));
+  return [left, top, right - left, bottom - top];
+}
+
 export class Layer {
   #tiles = new Map(); // by number, least recently renewed first
   #wanted = { stamps: new Map() };
@@ -35,18 +42,29 @@ export class Layer {
     Object.assign(this, { changed, failed });
   }
 
-  get = (index) => this.#tiles.get(index)?.bitmap;
+  /** A tile's `bitmap`, and the `box` of the photo that it shows. */
+  get = (index) => this.#tiles.get(index);
+
+  /** Whether all that is wanted of a tile is here, be it outdated. */
+  covers = (index) => {
+    const [tile, needed] = [this.get(index), cut(this.#wanted.grid[index], this.#wanted.within)];
+    return tile && cut(needed, tile.box).every((value, place) => value === needed[place]);
+  };
+
+  #current = (index) => this.get(index)?.stamp === this.#wanted.stamps.get(index);
 
   /** The wanted tiles that are absent or outdated, in the order wanted, but any that a drag has starved first. */
   missing() {
     const renewed = (index) => Math.max(this.#tiles.get(index)?.round ?? 0, this.#completed);
-    return [...this.#wanted.stamps]
-      .filter(([index, stamp]) => this.#tiles.get(index)?.stamp !== stamp)
-      .map(([index]) => index)
+    return [...this.#wanted.stamps.keys()]
+      .filter((index) => !this.#current(index) || !this.covers(index))
       .sort((a, b) => renewed(a) - renewed(b));
   }
 
-  /** Asks for tiles. `stamps` maps each one's number to a text that changes whenever its pixels would. */
+  /**
+   * Asks for tiles, or for what of them lies `within` a box.
+   * `stamps` maps each one's number to a text that changes whenever its pixels would.
+   */
   want(wanted) {
     if (wanted.grid !== this.#wanted.grid) {
       this.#flight?.abort();
@@ -66,15 +84,17 @@ export class Layer {
     const began = performance.now();
     const flight = (this.#flight = Object.assign(new AbortController(), { stamps, began, pending: [...tiles] }));
     const reduced = (start, length) => Math.ceil((start + length) / reduction) - Math.ceil(start / reduction);
-    const sizes = tiles.map((index) => grid[index]).map(([x, y, w, h]) => [reduced(x, w), reduced(y, h)]);
+    // A tile that is current lacks a part because the view is moving, and will soon lack another.
+    const within = tiles.some(this.#current) ? undefined : this.#wanted.within;
+    const sizes = tiles.map((index) => cut(grid[index], within)).map(([x, y, w, h]) => [reduced(x, w), reduced(y, h)]);
     try {
-      const body = { edits, original, reduction, tiles };
+      const body = { edits, original, reduction, tiles, within };
       const response = await request("POST", `photos/${photo.id}/tiles`, body, flight.signal);
       for await (const picture of pictures(response, sizes)) {
         const bitmap = await createImageBitmap(picture);
         flight.signal.throwIfAborted();
         const index = flight.pending.shift();
-        this.#keep(index, { bitmap, stamp: stamps.get(index), round: began });
+        this.#keep(index, { bitmap, box: cut(grid[index], within), stamp: stamps.get(index), round: began });
         this.changed(index, this.missing());
       }
     } catch (error) {
@@ -97,7 +117,7 @@ export class Layer {
   }
 
   #forget(index) {
-    this.get(index)?.close();
+    this.get(index)?.bitmap.close();
     this.#tiles.delete(index);
   }
 }

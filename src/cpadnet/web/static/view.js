@@ -66,6 +66,12 @@ export function onScreen([left, top, width, height]) {
   return [view.left + x, view.top + y, right - x, bottom - y];
 }
 
+/** The box of the photo that is on screen, and a pixel more each way. */
+export function inView() {
+  const [left, top] = [view.left, view.top].map((at) => Math.floor(-at / view.scale) - 1);
+  return [left, top, ...[view.width, view.height].map((length) => Math.ceil(length / view.scale) + 3)];
+}
+
 /** The numbers of the tiles on screen, from the middle outward. */
 export function visibleTiles() {
   return (state.grid ?? [])

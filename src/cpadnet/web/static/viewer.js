@@ -5,7 +5,7 @@ import { Layer } from "./layer.js";
 import { showState } from "./notices.js";
 import { state, watch } from "./state.js";
 import { strokesOver } from "./strokes.js";
-import { onScreen, reduction, view, visibleTiles } from "./view.js";
+import { inView, onScreen, reduction, view, visibleTiles } from "./view.js";
 
 // While tiles stream in, each frame drawn takes time from the network, which may have every core.
 const FILL_INTERVAL_MS = 100;
@@ -31,8 +31,8 @@ function paintBetween(left, right, layers) {
   context.rect(left, 0, right - left, view.height);
   context.clip();
   for (const index of visible) {
-    const bitmap = layers.map((layer) => layer.get(index)).find(Boolean);
-    if (bitmap) paint(bitmap, state.grid[index]);
+    const showing = layers[0].covers(index) ? layers.slice(0, 1) : layers.toReversed();
+    for (const tile of showing.map((layer) => layer.get(index))) if (tile) paint(tile.bitmap, tile.box);
   }
   context.restore();
 }
@@ -83,7 +83,8 @@ function requestTiles() {
   const stamps = (of) => new Map(visible.map((index) => [index, JSON.stringify([shared.reduction, of(index)])]));
   visible = visibleTiles().sort((a, b) => behindSplit(a) - behindSplit(b));
   before.want({ ...shared, original: true, stamps: stamps(() => null) });
-  after.want({ ...shared, original: false, stamps: stamps((index) => [settings, strokesOver(grid[index])]) });
+  const within = shared.reduction === 1 ? inView() : undefined;
+  after.want({ ...shared, within, original: false, stamps: stamps((index) => [settings, strokesOver(grid[index])]) });
   showProgress();
 }
 

@@ -1,0 +1,44 @@
+"""Rewriting an OpenVINO graph's convolutions to run in 8-bit integers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ranges = dict[str, list[Any]]
+"""By the name of a convolution's weight: its least and greatest input, as numbers or one a channel."""
+
+_SNAKE = [0, 1, 2, 5, 4, 3, 6, 7, 8]  # through a 3 x 3 filter, always to a neighbour
+
+
+def quantise(op: Any, graph: Any, ranges: Ranges, most_weight: int) -> None:
+    """Rewrite, with the operators `op`, each 3 x 3 convolution whose input has a known range."""
+    for node in graph.get_ops():
+        if node.get_type_name() != "Convolution":
+            continue
+        features, weight = node.input_values()
+        if not (bounds := ranges.get(weight.node.friendly_name)):
+            continue
+        low, high = (np.array(each, np.float32).reshape(1, -1, 1, 1) for each in bounds)
+        least, most = np.array([-128, 127] if low.min() < 0 else [0, 255], np.float32)
+        step = np.maximum(np.maximum(-low, high), 0.01) / most
+        if least:  # Left on its own, the rounding would be done in another layout, at twice the cost.
+            features = op.maximum(features, least * step.max())
+        node.input(0).replace_source_output(
+            op.fake_quantize(features, least * step, most * step, least, most, 256).output(0)
+        )
+        values = weight.node.data * step
+        unit = np.abs(values).max((1, 2, 3), keepdims=True, initial=1e-9) / (most_weight - 1)
+        whole = op.constant(round_filters(values / unit))
+        node.input(1).replace_source_output(op.multiply(op.convert(whole, "f32"), unit).output(0))
+
+
+def round_filters(filters: NDArray[np.float32]) -> NDArray[np.int8]:
+    """Round (..., 3, 3), passing each error on to a neighbour: on a smooth picture they then cancel."""
+    taps = filters.reshape(-1, 9).T
+    whole, error = np.empty(taps.shape, np.int8), np.zeros(taps.shape[1], np.float32)
+    for tap in _SNAKE:
+        error += taps[tap]
+        whole[tap] = np.rint(error)
+        error -= whole[tap]
+    return np.ascontiguousarray(whole.T).reshape(filters.shape)
