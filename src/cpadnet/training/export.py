@@ -16,7 +16,7 @@ from cpadnet.models import SHIPPED, locate
 from cpadnet.nn import Network, load_network
 from cpadnet.nn.ranges import input_ranges
 from cpadnet.nn.unet import UNet
-from cpadnet.training.onnx_layers import TRANSLATIONS, with_unpermuted_norms
+from cpadnet.training.onnx_layers import TRANSLATIONS, respelt
 
 
 class _Exported(nn.Module):
@@ -61,7 +61,7 @@ def _trace(network: Network) -> onnx_ir.Model:
     inputs = {"image": torch.zeros(1, 3, 3 * spec.multiple, 5 * spec.multiple)}
     if spec.encoder:
         inputs["condition"] = torch.zeros(1, spec.encoder.size)
-    exported = _Exported(with_unpermuted_norms(network)).eval()
+    exported = _Exported(respelt(network)).eval()
     outputs = exported(**inputs)
     if "statistics" in outputs:
         inputs |= {"given": outputs["statistics"].detach(), "use_given": torch.zeros(1)}

@@ -11,10 +11,10 @@ import numpy as np
 import onnx_ir
 import torch
 from onnxscript import opset18
-from torch import Tensor
+from torch import Tensor, nn
 
 from cpadnet.nn import Network
-from cpadnet.nn.naf import ChannelNorm
+from cpadnet.nn.naf import ChannelNorm, NafBlock
 
 op: Any = opset18  # Its annotations do not describe the values that an export passes.
 
@@ -22,15 +22,32 @@ op: Any = opset18  # Its annotations do not describe the values that an export p
 class _UnpermutedNorm(ChannelNorm):
     def forward(self, features: Tensor) -> Tensor:
         centred = features - features.mean(1, keepdim=True)
-        normal = centred * (centred.square().mean(1, keepdim=True) + self.eps).rsqrt()
+        length = torch.linalg.vector_norm(centred, dim=1, keepdim=True)  # in one pass
+        normal = centred * (length.square() / features.shape[1] + self.eps).rsqrt()
         return normal * self.weight[:, None, None] + self.bias[:, None, None]
 
 
-def with_unpermuted_norms(network: Network) -> Network:
+class _UnsplitBlock(NafBlock):
+    def gated(self, features: Tensor, *layers: nn.Conv2d) -> Tensor:
+        """Splitting the weights is free, while splitting their output copies it."""
+        halves = [features, features]
+        for layer in layers:
+            assert layer.bias is not None
+            halves = [
+                nn.functional.conv2d(
+                    half, weight, bias, padding=layer.padding, groups=max(layer.groups // 2, 1)
+                )
+                for half, weight, bias in zip(halves, layer.weight.chunk(2), layer.bias.chunk(2), strict=True)
+            ]
+        return halves[0] * halves[1]
+
+
+def respelt(network: Network) -> Network:
     network = deepcopy(network)
     for module in network.modules():
-        if isinstance(module, ChannelNorm):
-            module.__class__ = _UnpermutedNorm
+        for plain, quick in ((ChannelNorm, _UnpermutedNorm), (NafBlock, _UnsplitBlock)):
+            if isinstance(module, plain):
+                module.__class__ = quick
     return network
 
 
