@@ -171,6 +171,25 @@ def test_a_motion_clip_is_named_and_no_longer_announced(files):
 
 
 @pytest.mark.parametrize(
+    ("trailer", "names"),
+    [
+        (bytes(99), ()),
+        (b"AXS!" + bytes(20) + b"AXS!" + bytes(8), ("AFCP metadata",)),
+        (bytes(20) + b"\xa1\xb2\xc3\xd4", ("FotoStation metadata",)),
+        (bytes(20) + b"cbipcbbl", ("Photo Mechanic metadata",)),
+        (b"CANON OPTIONAL DATA\0" + bytes(44), ("Canon's editing recipe",)),
+    ],
+)
+def test_an_editors_trailer_is_named(files, trailer, names):
+    assert files.again(files.pillow("JPEG") + trailer).lost == names
+
+
+def test_a_voice_memo_is_named(files):
+    memo = segments.Segment(0xE2, b"FPXR\0" + bytes(8) + b"RIFF\0\0\0\0WAVEfmt ")
+    assert files.again(b"\xff\xd8" + bytes(memo) + files.pillow("JPEG")[2:]).lost == ("sound clip",)
+
+
+@pytest.mark.parametrize(
     ("kind", "name"),
     [
         ("MPO", "further pictures"),

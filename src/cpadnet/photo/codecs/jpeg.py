@@ -26,6 +26,15 @@ _STRIP_ROWS = 128  # a multiple of eight rows of blocks, after which the restart
 _FRAME_HEADERS = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
 _DAMAGE = re.compile(r"premature end|bad Huffman|bad arithmetic|instead of RST")
 _GAIN_MAP = re.compile(rb"hdr-gain-map|HDRGainMap|hdrgainmap|" + ISO_GAIN_MAP)
+# What phones and editors append to the picture, by a mark that it holds.
+_TRAILERS = {
+    rb"ftyp(?<=\0\0\0.ftyp)[ -~]{4}": "motion clip",
+    rb"DualShot_DepthMap": "depth map",
+    rb"AXS[!*].{8}\Z": "AFCP metadata",
+    rb"\xa1\xb2\xc3\xd4\Z": "FotoStation metadata",
+    rb"cbipcbbl": "Photo Mechanic metadata",
+    rb"CANON OPTIONAL DATA\0": "Canon's editing recipe",
+}
 _REWRITTEN = (
     LABEL[:5],
     segments.XMP,
@@ -177,10 +186,9 @@ def _extras(
     if not gain_maps and any(_GAIN_MAP.search(segment.body) for segment, _ in found):
         dropped.append("gain map")
     trailer = data[end:]
-    if re.search(rb"\0\0\0.ftyp[ -~]{4}", trailer, re.DOTALL):
-        dropped.append("motion clip")
-    if b"DualShot_DepthMap" in trailer:
-        dropped.append("depth map")
+    dropped += [name for mark, name in _TRAILERS.items() if re.search(mark, trailer, re.DOTALL)]
+    if any(segment.body.startswith(b"FPXR") and b"WAVEfmt " in segment.body for segment, _ in found):
+        dropped.append("sound clip")
     return tuple(gain_maps), tuple(dropped)
 
 
