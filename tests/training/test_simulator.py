@@ -10,7 +10,7 @@ from PIL import Image
 from skimage import data
 
 from cpadnet.training import steering
-from cpadnet.training.simulator import Dice, Scenes, processing, shots
+from cpadnet.training.simulator import Dice, Scenes, coding, filters, processing, shots
 from cpadnet.training.simulator.sensor import Sensor, SensorNoise
 
 PHOTO = data.astronaut()[:256, 128:384]
@@ -69,8 +69,24 @@ def test_jpeg_agrees_with_libjpeg(subsampling, code):
     photo, theirs = (
         torch.tensor(np.array(each)).permute(2, 0, 1)[None] / 255 for each in (PHOTO, Image.open(file))
     )
-    ours = processing.jpeg(photo, processing._tables(torch.tensor(75.0)), subsampling)
+    ours = coding.jpeg(photo, coding._tables(torch.tensor(75.0)), subsampling)
     assert error(ours, theirs) < 0.35 * error(photo, theirs)
+
+
+@pytest.mark.parametrize("step", ["reduce_noise", "sharpen"])
+def test_a_processed_target_is_near_the_mean_of_many_shots(step):
+    scene = filters.to_ycc(torch.tensor(PHOTO[96:128, 64:96]).permute(2, 0, 1).expand(8, -1, -1, -1) / 255)
+    grain = Dice.seeded(8, 1)
+
+    def shoot():
+        pair, dice = [scene + 0.02 * grain.normal(3, 32, 32), scene.clone()], Dice.seeded(8, 0)
+        if step == "reduce_noise":
+            return torch.stack(processing.reduce_noise(*pair, dice))
+        processing.sharpen(*pair, dice, most=1.6)
+        return torch.stack(pair)
+
+    noisy, clean = torch.stack([shoot() for _ in range(64)], dim=1)
+    assert (error(noisy.mean(0), clean[0]) < 0.4 * error(noisy[0], clean[0])).all()
 
 
 def test_a_pushed_target_keeps_noise_or_loses_detail():

@@ -21,7 +21,8 @@ from cpadnet.vector import Encoder
 
 _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp"}
 _PHOTO_PIXELS = 2_000_000
-_MAGNIFIED = {"raw": 0.8, "camera": 0.6, "grain": 0.55, "clean": 0.15}
+# The shares of scenes that are magnified, and of the rest that are smoothed.
+_VIEWS = {"raw": (0.8, 0.5), "camera": (0.7, 0.7), "grain": (0.65, 0.7), "clean": (0.1, 0.0)}
 
 Patches = tuple[list[Camera], NDArray]
 """Settings, and pictures as (N, 2, H, W, 3) in 0..255: noisy, then clean."""
@@ -37,7 +38,7 @@ class Source:
 
     def simulate(self, kind: str, dice: Dice, size: int) -> Shots:
         assert self.scenes
-        return shots.KINDS[kind](self.scenes.views(dice, size, _MAGNIFIED[kind]), dice)
+        return shots.KINDS[kind](self.scenes.views(dice, size, *_VIEWS[kind]), dice)
 
     def read(self, places: list[tuple[int, int, int]], size: int) -> Patches:
         """Real patches at each (pair, top, left)."""

@@ -37,15 +37,16 @@ class Scenes:
         places = self._starts[index] + along(self._heights[index]).mT * widths + along(widths)
         return self._pixels[places[:, 0]].permute(0, 3, 1, 2).contiguous() / 255
 
-    def views(self, dice: Dice, size: int, magnified: float) -> Tensor:
+    def views(self, dice: Dice, size: int, magnified: float, smoothed: float = 0.0) -> Tensor:
         """Recoloured crops, a share `magnified` of them turned and enlarged.
 
         A downsized photo is far busier than a camera's frame seen at 100%, which enlarging imitates.
+        Of the others, a share `smoothed` lose their own faint grain too.
         """
         crops = self.crops(dice, size)
         # Enlarged, a photo's own faint grain would look like the blotches that are to be removed.
         plain = filters.smooth(crops, dice.uniform(0, 2.5) * filters.LEVEL, levels=2)
-        angle, shrink = dice.sometimes(0.6, dice.uniform(0, math.tau), 0.0), dice.log_uniform(0.25, 0.85)
+        angle, shrink = dice.sometimes(0.6, dice.uniform(0, math.tau), 0.0), dice.log_uniform(0.18, 0.85)
         cos, sin, zero = shrink * angle.cos(), shrink * angle.sin(), torch.zeros_like(angle)
         turn = torch.cat([cos, -sin, zero, sin, cos, zero], dim=1).view(-1, 2, 3)
         grid = functional.affine_grid(turn, list(crops.shape), align_corners=False)
@@ -53,7 +54,8 @@ class Scenes:
         # Real surfaces are seldom as plain as a chart or an enlargement, so some get another crop's texture.
         other = filters.luma(crops.roll(1, 0))
         texture = (other - filters.tent(filters.tent(other), 2)) * dice.log_uniform(0.15, 1)
-        scene = dice.sometimes(magnified, enlarged, crops) * (1 + dice.sometimes(0.2, texture, 0.0))
+        scene = dice.sometimes(magnified, enlarged, dice.sometimes(smoothed, plain, crops))
+        scene *= 1 + dice.sometimes(0.2, texture, 0.0)
         return _recolour(scene, dice)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from cpadnet.training.simulator import filters, processing
+from cpadnet.training.simulator import coding, filters, processing
 from cpadnet.training.simulator.dice import Dice
 from cpadnet.training.simulator.sensor import FULL_FRAME_SHOT, Sensor, SensorNoise
 
@@ -65,7 +65,7 @@ def camera(scene: Tensor, dice: Dice, iso: Tensor | None = None) -> Shots:
     clean += filters.tent(filters.tent(mean - clean), 2)
     noisy, clean = processing.reduce_noise(filters.to_ycc(sensor.render(first)), filters.to_ycc(clean), dice)
     processing.sharpen(noisy, clean, dice, most=1.6)
-    return _with_settings(*processing.save(noisy, clean, dice), iso, size, dice)
+    return _with_settings(*coding.save(noisy, clean, dice), iso, size, dice)
 
 
 def grain(scene: Tensor, dice: Dice) -> Shots:
@@ -95,15 +95,15 @@ def grain(scene: Tensor, dice: Dice) -> Shots:
     white = filters.to_ycc(dice.normal(3, *shape)) * level * dice.log_uniform(1, 6)
     noisy = clean + dice.sometimes(0.12, white, noise)
     processing.sharpen(noisy, clean, dice, most=0.8)
-    return _with_settings(*processing.save(noisy, clean, dice), iso, dice.choice(_SENSORS), dice)
+    return _with_settings(*coding.save(noisy, clean, dice), iso, dice.choice(_SENSORS), dice)
 
 
 def clean(scene: Tensor, dice: Dice) -> Shots:
     """A photo without noise, at any ISO, as night modes and downsized exports give."""
     ycc = filters.to_ycc(scene)
-    picture = dice.sometimes(0.3, processing.save(ycc, ycc, dice)[0], scene)
+    picture = dice.sometimes(0.3, coding.save(ycc, ycc, dice)[0], scene)
     picture = dice.sometimes(0.15, dice.uniform(-0.3, 1.3, channels=3).clamp(0, 1), picture)  # one colour
-    iso = dice.sometimes(0.4, dice.log_uniform(32, 400), dice.log_uniform(400, 102400))
+    iso = dice.sometimes(0.6, dice.log_uniform(32, 400), dice.log_uniform(400, 102400))
     shots = _with_settings(picture, picture, iso, dice.choice(_SENSORS), dice)
     return replace(shots, unprocessed=dice.chance(0.3))
 

@@ -1,0 +1,81 @@
+"""Saving a simulated shot as a JPEG."""
+
+import io
+import math
+from functools import cache
+
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional
+
+from cpadnet.training.simulator import filters
+from cpadnet.training.simulator.dice import Dice
+
+# Chroma subsampling and qualities, each as likely. Programs and phones use 4:2:0, most often at libjpeg's
+# default of 75; cameras use 4:2:2 or 4:4:4, finely.
+_CODINGS = (
+    ((2, 2), (75,)),
+    ((2, 2), (65, 70, 75, 75, 80, 80, 85)),
+    ((2, 2), (85, 90, 92, 95, 96)),
+    ((1, 2), (85, 90, 94, 96, 97, 98, 99)),
+    ((1, 1), (80, 90, 95, 98)),
+    None,
+)
+
+
+def save(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+    """Both pictures, from luma and chroma, as 8-bit RGB after the same JPEG coding.
+
+    The clean one is coded too, so that a model learns to remove noise and leaves a clean JPEG alone.
+    """
+    kinds = dice.uniform(0, len(_CODINGS)).long().flatten()
+    cropped = dice.chance(0.15).flatten()  # since it was coded, so that its blocks are off the grid
+    shift = (16 * dice.uniform(channels=2)[0]).long().flatten().tolist()
+    colour = dice.sometimes(0.05, torch.tensor([1.0, 0, 0], device=dice.device).view(3, 1, 1), 1.0)  # or grey
+    pair = torch.stack([filters.to_rgb(each * colour).clamp_(0, 1) for each in (noisy, clean)])
+    for kind, coding in enumerate(_CODINGS):
+        chosen = (kinds == kind).nonzero().flatten()
+        if coding and len(chosen):
+            subsampling, tables = coding[0], _tables(dice.choice(coding[1]))
+            coded = jpeg(pair[:, chosen].flatten(0, 1), tables[chosen].repeat(2, 1, 1, 1), subsampling)
+            pair[:, chosen] = coded.unflatten(0, (2, -1))
+    pair[:, cropped] = pair[:, cropped].roll(shift, (-2, -1))
+    return filters.quantise(pair[0]), filters.quantise(pair[1])
+
+
+def jpeg(rgb: Tensor, tables: Tensor, subsampling: tuple[int, int]) -> Tensor:
+    """Code and decode, with (N, 2, 8, 8) luma and chroma tables. Sides are multiples of 16."""
+    ycc = filters.to_ycc(rgb).mul_(255).round_().div_(255)
+    luma = _code(ycc[:, :1] - 128 / 255, tables[:, :1]) + 128 / 255
+    chroma = _code(functional.avg_pool2d(ycc[:, 1:], subsampling), tables[:, 1:])
+    chroma = functional.interpolate(chroma, rgb.shape[-2:], mode="bilinear")
+    return filters.to_rgb(torch.cat([luma, chroma], dim=1))
+
+
+def _code(planes: Tensor, tables: Tensor) -> Tensor:
+    count, channels, height, width = planes.shape
+    blocks = planes.reshape(count, channels, height // 8, 8, width // 8, 8).transpose(3, 4)
+    basis, steps = _dct().to(planes.device), tables.flatten(2)[:, :, None, None] / 255
+    decoded = ((blocks.flatten(4) @ basis.T / steps).round() * steps) @ basis
+    return decoded.view(blocks.shape).transpose(3, 4).reshape(planes.shape)
+
+
+def _tables(quality: Tensor) -> Tensor:
+    """libjpeg's tables at qualities of 50 and more."""
+    return (_base_tables().to(quality.device) * (2 - quality / 50) + 0.501).floor().clamp(min=1)
+
+
+@cache
+def _base_tables() -> Tensor:
+    file = io.BytesIO()
+    Image.new("RGB", (8, 8)).save(file, "JPEG", quality=50)
+    return torch.tensor(list(Image.open(file).quantization.values())).view(1, 2, 8, 8)  # type: ignore[attr-defined]
+
+
+@cache
+def _dct() -> Tensor:
+    """The 8 x 8 cosine transform as a (64, 64) matrix."""
+    index = torch.arange(8.0)
+    rows = functional.normalize(torch.cos(math.pi / 8 * index[:, None] * (index + 0.5)), dim=1)
+    return torch.kron(rows, rows)
