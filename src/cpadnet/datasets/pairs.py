@@ -1,6 +1,5 @@
 """Noisy and clean pictures with their settings, whatever layout they came in."""
 
-import os
 import random
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cpadnet.camera import Camera
+from cpadnet.cores import usable_cores
 from cpadnet.datasets.pictures import Picture
 from cpadnet.errors import CpadnetError, DataError
 
@@ -91,7 +91,7 @@ class PairSet:
         # One picture a file, in an order of this process's own, so that several processes share the work.
         pictures = list({picture.path: picture for picture in self._pictures()}.values())
         random.SystemRandom().shuffle(pictures)
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_DECODERS)) as pool:
+        with ThreadPoolExecutor(min(usable_cores(), _MAX_DECODERS)) as pool:
             for done, _ in enumerate(pool.map(Picture.cached, pictures), 1):
                 progress(done, len(pictures))
 

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cpadnet.camera import Camera
+from cpadnet.cores import usable_cores
 from cpadnet.datasets import PairSet
 from cpadnet.denoiser import Denoiser
 from cpadnet.errors import DataError
@@ -46,7 +46,7 @@ def evaluate(
         results.append(Result(pairs.name, label, method, denoiser.tile == 0, *_cost(denoiser), warnings, []))
     # A large picture keeps the cores busy with its own tiles; small ones must run side by side.
     largest = max(math.prod(pairs.shape(index)) for index in range(len(pairs)))
-    workers = max(1, min(threads or os.cpu_count() or 1, _PIXELS_AT_ONCE // largest))
+    workers = max(1, min(threads or usable_cores(), _PIXELS_AT_ONCE // largest))
     with ThreadPoolExecutor(workers) as pool:
         for scored in pool.map(partial(_score_pair, pairs, models.values(), method), range(len(pairs))):
             for result, samples in zip(results, scored, strict=True):

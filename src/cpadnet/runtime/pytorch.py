@@ -21,6 +21,7 @@ from torch import Tensor
 from cpadnet.errors import ModelError
 from cpadnet.nn import Network, load_network
 from cpadnet.nn.fused import RECENT_VECTORS, fuse
+from cpadnet.nn.precision import cpu_has_bf16
 from cpadnet.nn.unet import UNet
 from cpadnet.runtime.protocol import Condition, Pixels, Region
 from cpadnet.runtime.survey import samples
@@ -176,4 +177,4 @@ def _half_type(device: torch.device) -> torch.dtype | None:
     """The short float that the device computes in natively, if it has one."""
     if device.type == "cuda":
         return torch.float16 if torch.cuda.get_device_capability(device) >= (7, 0) else None
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+    return torch.bfloat16 if cpu_has_bf16() else None

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from cpadnet.nn import Network
 from cpadnet.nn.network import Block
+from cpadnet.nn.precision import cpu_has_bf16
 from cpadnet.training.batches import Batch
 from cpadnet.training.losses import LOSSES
 from cpadnet.training.optimiser import build_optimisers
@@ -32,7 +33,7 @@ class Stepper:
             compile_blocks(network)
         self._model = nn.parallel.DistributedDataParallel(network) if distributed else network
         self._settings = recipe.optimiser
-        has_bf16 = torch.cuda.is_bf16_supported(False) if cuda else _cpu_has_bf16()
+        has_bf16 = torch.cuda.is_bf16_supported(False) if cuda else cpu_has_bf16()
         self._mixed = recipe.precision == "mixed" and has_bf16
         self._stream = torch.cuda.Stream() if cuda and not distributed else None
         self._graph: torch.cuda.CUDAGraph | None = None
@@ -76,7 +77,3 @@ class Stepper:
         for optimiser in self.optimisers:
             optimiser.step()
         return loss.detach()
-
-
-def _cpu_has_bf16() -> bool:
-    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
