@@ -29,9 +29,12 @@ def flat_colours(denoiser):
 
 def clean_photos(denoiser, folder):
     photos = [read_rgb(path) for path in sorted(folder.glob("*.jpg"))]
-    for iso in (100, 6400):
+    for iso, least in ((100, 46), (6400, 42)):
         scores = [min(60, psnr(denoiser(photo, Camera(iso, 1 / 60, 4)), photo)) for photo in photos]
-        print(f"Clean photos at ISO {iso}: median {np.median(scores):.1f} dB, worst {min(scores):.1f} dB")
+        print(
+            f"Clean photos at ISO {iso}: median {np.median(scores):.1f} dB, worst {min(scores):.1f} dB,"
+            f" {np.less(scores, least).sum()} under {least} dB"
+        )
 
 
 def steering(denoiser, pairs):
