@@ -11,7 +11,7 @@ from cpadnet.evaluation.metrics import psnr
 from cpadnet.models import SHIPPED
 
 PHOTO = data.chelsea()[40:200, 120:280]
-NOISY = (PHOTO + np.random.default_rng(0).normal(0, 12, PHOTO.shape)).clip(0, 255).astype(np.uint8)
+NOISY = np.rint(PHOTO + np.random.default_rng(0).normal(0, 12, PHOTO.shape)).clip(0, 255).astype(np.uint8)
 SHOT = Camera(6400, 1 / 60, 4)
 
 
@@ -24,7 +24,7 @@ def denoiser(request):
 def test_noise_goes_and_colour_stays(denoiser, shot):
     result = denoiser(NOISY, shot)
     assert psnr(result, PHOTO) > psnr(NOISY, PHOTO) + 5
-    assert result.mean((0, 1)) == pytest.approx(PHOTO.mean((0, 1)), abs=1)
+    assert result.mean((0, 1)) == pytest.approx(PHOTO.mean((0, 1)), abs=0.45)
 
 
 @pytest.mark.parametrize(("iso", "least"), [(100, 46), (6400, 42)])
@@ -39,11 +39,10 @@ def test_flat_colours_move_by_a_level_at_most(denoiser, shot):
         assert np.abs(denoiser(flat, shot).astype(int) - flat).max() <= 1, colour
 
 
-@pytest.mark.parametrize(("model", "least"), [("fast", 180), ("cpadnet", 150)])
-def test_stars_of_one_pixel_survive(model, least):
+def test_stars_of_one_pixel_survive(denoiser):
     sky = np.zeros((96, 96, 3), np.uint8)
     sky[8::17, 8::19] = 200
-    assert Denoiser(model)(sky, Camera(3200, 20, 2.8))[8::17, 8::19].min() > least
+    assert denoiser(sky, Camera(3200, 20, 2.8))[8::17, 8::19].min() > 180
 
 
 def test_a_higher_iso_removes_more(denoiser):
