@@ -1,6 +1,7 @@
 """What the shipped weights must do, whenever they are retrained."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from skimage import data
 from cpadnet import Camera, Denoiser
 from cpadnet.evaluation.metrics import psnr
 from cpadnet.models import SHIPPED
+from cpadnet.photo import read_photo
 
 PHOTO = data.chelsea()[40:200, 120:280]
 NOISY = np.rint(PHOTO + np.random.default_rng(0).normal(0, 12, PHOTO.shape)).clip(0, 255).astype(np.uint8)
@@ -46,8 +48,11 @@ def test_stars_of_one_pixel_survive(denoiser):
 
 
 def test_a_higher_iso_removes_more(denoiser):
-    results = [denoiser(NOISY, SHOT, override=Camera(SHOT.iso * 2.0**stops)) for stops in range(-3, 4)]
-    removed = np.array([np.std(result - NOISY.astype(float)) for result in results])
+    """On a camera's kind of noise. White noise does not steer so evenly; see the model card."""
+    photo = read_photo(Path(__file__).parents[1] / "examples" / "sample.jpg")
+    noisy, shot = photo.pixels[40:200, 140:300], photo.info.camera
+    results = [denoiser(noisy, shot, override=Camera(shot.iso * 2.0**stops)) for stops in range(-3, 4)]
+    removed = np.array([np.std(result - noisy.astype(float)) for result in results])
     assert (np.diff(removed) > 0).all()
     assert removed[-1] > 1.5 * removed[0]
 

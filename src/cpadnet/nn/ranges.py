@@ -12,8 +12,7 @@ from cpadnet.nn.fast import FastBlock
 from cpadnet.nn.network import Network
 
 _PRECISE = "decoders.0."
-# Against the charts' extremes. A block's input gains from finer steps, while a photo can drive a hidden
-# channel further than any chart does.
+# Shares of the charts' extremes. A block's input gains more from finer steps than it loses by clipping.
 _REACH = {"first": 0.55, "second": 1.0}
 _SIDE = 96
 _SHOTS = [
