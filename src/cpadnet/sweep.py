@@ -13,7 +13,6 @@ from cpadnet.denoiser import RECORD_VERSION, Denoiser
 from cpadnet.errors import SettingError
 from cpadnet.photo import Photo, SaveOptions, encode_photo, read_photo, to_display
 from cpadnet.runtime.protocol import Pixels, Region
-from cpadnet.runtime.tiling import MARGIN, Tile
 
 CROP_SIDE = 384
 _GAP, _LABEL_HEIGHT, _FONT_SIZE = 8, 30, 16
@@ -89,15 +88,8 @@ def denoise_crop(photo: Photo, crop: Region, panel: Panel) -> Pixels:
     denoiser, controls, shape = panel.denoiser, panel.controls, photo.pixels.shape
     controls.check_size(shape)
     denoiser.check_strength(controls)
-    margin, unit = MARGIN[denoiser.spec.architecture], denoiser.spec.multiple
-    rows, columns = (
-        slice(max(span.start - margin, 0) // unit * unit, -(-min(span.stop + margin, length) // unit) * unit)
-        for span, length in zip(crop, shape, strict=False)
-    )
-    job, tile = (
-        denoiser.prepare(photo.pixels, photo.info.camera, controls.override),
-        Tile(crop, (rows, columns)),
-    )
+    job = denoiser.prepare(photo.pixels, photo.info.camera, controls.override)
+    tile = job.around(crop)
     strong = job.result(tile, strong=True) if controls.needs_strong(crop, shape) else None
     return controls.blend(photo.pixels, crop, job.result(tile), strong)
 

@@ -14,7 +14,7 @@ import numpy as np
 from cpadnet.runtime.protocol import Condition, Pixels, Region, Runner
 from cpadnet.runtime.samples import empty_planes, in_range, to_planes
 
-MARGIN = {"fast": 16, "naf": 32, "restormer": 48}
+_MARGIN = {"fast": 16, "naf": 32, "restormer": 48}
 """How far, in pixels, a tile's window reaches past its core at least, for no seam to show."""
 _WIDER_MARGINS = {0.045: 32, 0.1: 48, 0.2: 64}
 """Under heavy noise a network looks further. The keys are the mean of `_differences`."""
@@ -51,7 +51,8 @@ def _differences(pixels: Pixels) -> Pixels:
 def margin_for(pixels: Pixels, architecture: str) -> int:
     """The margin that this picture needs."""
     roughness = _differences(pixels).mean()
-    return max([MARGIN[architecture], *(wide for least, wide in _WIDER_MARGINS.items() if roughness > least)])
+    wider = [margin for least, margin in _WIDER_MARGINS.items() if roughness > least]
+    return max([_MARGIN[architecture], *wider])
 
 
 def grid(height: int, width: int, side: int, margin: int, multiple: int) -> list[Tile]:
@@ -86,11 +87,12 @@ class Job:
 
     def __init__(self, runner: Runner, pixels: Pixels, conditions: list[Condition], side: int | None) -> None:
         self.pixels = pixels
+        self._margin = margin_for(pixels, runner.spec.architecture)
         self.tiles = grid(
             pixels.shape[0],
             pixels.shape[1],
             runner.tile if side is None else side,
-            margin_for(pixels, runner.spec.architecture),
+            self._margin,
             runner.spec.multiple,
         )
         ours = runner.spec.encoder and runner.spec.encoder.steerable  # The paper's models run as published.
@@ -103,16 +105,19 @@ class Job:
 
     def part(self, tile: Tile, core: Region) -> Tile:
         """The least tile that gives the same pixels as `tile` for `core`, which lies in its own."""
-        reach, multiple = self._runner.spec.reach, self._runner.spec.multiple
-        if reach is None:
-            return tile
-        reach += -reach % multiple
+        reach = self._runner.spec.reach
+        return tile if reach is None else Tile(core, overlap(self.around(core, reach).window, tile.window))
+
+    def around(self, core: Region, margin: int | None = None) -> Tile:
+        """A tile off the grid, for any `core`. By default it has the grid's margin."""
+        unit = self._runner.spec.multiple
+        reach = math.ceil((self._margin if margin is None else margin) / unit)
         rows, columns = (
             slice(
-                max(window.start, span.start - span.start % multiple - reach),
-                min(window.stop, span.stop + -span.stop % multiple + reach),
+                max(span.start // unit - reach, 0) * unit,
+                min(math.ceil(span.stop / unit) + reach, math.ceil(length / unit)) * unit,
             )
-            for span, window in zip(core, tile.window, strict=True)
+            for span, length in zip(core, self.pixels.shape, strict=False)
         )
         return Tile(core, (rows, columns))
 
