@@ -36,7 +36,7 @@ def rate(kind):
         weight = op.constant(weights, name="weight")
         features = op.relu(op.convolution(features, weight, [1, 1], [1, 1], [1, 1], [1, 1]))
     graph = openvino.Model([features], [image])
-    quantise(op, graph, {"weight": [0, 1]} if kind == "int8" else {}, 63)
+    quantise(op, graph, {"weight": [0, 1]} if kind == "int8" else {})
     config = {"NUM_STREAMS": cores, "INFERENCE_PRECISION_HINT": "bf16" if kind == "bf16" else "f32"}
     queue = openvino.AsyncInferQueue(openvino.Core().compile_model(graph, "CPU", config), cores)
     values = np.ones((1, CHANNELS, SIDE, SIDE), np.float32)

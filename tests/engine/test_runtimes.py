@@ -18,7 +18,7 @@ from cpadnet.models.spec import read_metadata
 from cpadnet.nn import load_network, save_network
 from cpadnet.nn.ranges import input_ranges
 from cpadnet.runtime.cpu import CpuRunner
-from cpadnet.runtime.integers import round_filters
+from cpadnet.runtime.integers import quantise, round_filters
 
 SHOT = Camera(iso=3200, exposure_s=1 / 60, f_number=2.8, name="GP")
 LIBRARIES = ["openvino", "onnxruntime"]
@@ -56,6 +56,21 @@ def test_a_rounded_filter_keeps_its_sum(filters):
     error = round_filters(filters) - filters
     assert np.abs(error).max() <= 1
     assert np.abs(error.sum((2, 3))).max() < 0.501
+
+
+@pytest.mark.parametrize("least", [0, -1])
+@pytest.mark.parametrize("channels", [7, 32])
+def test_integers_do_not_overflow_at_the_top_of_their_range(least, channels):
+    """Only a processor without VNNI can fail this."""
+    openvino = pytest.importorskip("cpadnet.runtime.openvino").openvino
+    op, image = openvino.opset13, np.ones((1, channels, 16, 16), np.float32)
+    filters = np.random.default_rng(0).uniform(-0.5, 1, (32, channels, 3, 3)).astype(np.float32)
+    given = op.parameter(image.shape, np.float32)
+    sums = op.convolution(op.relu(given), op.constant(filters, name="w"), [1, 1], [0, 0], [0, 0], [1, 1])
+    graph = openvino.Model([sums], [given])
+    quantise(op, graph, {"w": [least, 1]})
+    result = openvino.Core().compile_model(graph, "CPU")(image)[0]
+    assert result[0, :, 5, 5] == pytest.approx(filters.sum((1, 2, 3)), rel=0.01)
 
 
 def test_short_arithmetic_is_close_to_fp32(picture):

@@ -11,7 +11,7 @@ Ranges = dict[str, list[Any]]
 _SNAKE = [0, 1, 2, 5, 4, 3, 6, 7, 8]  # through a 3 x 3 filter, always to a neighbour
 
 
-def quantise(op: Any, graph: Any, ranges: Ranges, most_weight: int) -> None:
+def quantise(op: Any, graph: Any, ranges: Ranges) -> None:
     """Rewrite, with the operators `op`, each 3 x 3 convolution whose input has a known range."""
     for node in graph.get_ops():
         if node.get_type_name() != "Convolution":
@@ -28,9 +28,19 @@ def quantise(op: Any, graph: Any, ranges: Ranges, most_weight: int) -> None:
             op.fake_quantize(features, least * step, most * step, least, most, 256).output(0)
         )
         values = weight.node.data * step
-        unit = np.abs(values).max((1, 2, 3), keepdims=True, initial=1e-9) / (most_weight - 1)
+        unit = _finest_unit(values)
         whole = op.constant(round_filters(values / unit))
         node.input(1).replace_source_output(op.multiply(op.convert(whole, "f32"), unit).output(0))
+
+
+def _finest_unit(filters: NDArray[np.float32]) -> NDArray[np.float32]:
+    """For each of (N, C, 3, 3), the value of a whole step.
+
+    A processor without VNNI adds the products of two neighbouring channels in 16 bits. So their weights,
+    which rounding may raise by 1 each, must not sum to more than 128.
+    """
+    pairs = np.add.reduceat(filters, range(0, filters.shape[1], 2), axis=1)
+    return np.abs(np.hstack([filters, pairs])).max((1, 2, 3), keepdims=True, initial=1e-9) / 126
 
 
 def round_filters(filters: NDArray[np.float32]) -> NDArray[np.int8]:

@@ -86,9 +86,7 @@ class Session:
         if precision == "fp32":
             self._config["INFERENCE_PRECISION_HINT"] = "f32"
         else:
-            # Without VNNI, which comes with bf16, pairs of products are added in 16 bits and can overflow.
-            most_weight = 127 if "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") else 63
-            quantise(openvino.opset13, graph, json.loads(self.metadata.get("ranges", "{}")), most_weight)
+            quantise(openvino.opset13, graph, json.loads(self.metadata.get("ranges", "{}")))
         self._ports = {port.any_name: port.node for port in graph.inputs}
         self._modulation: Any = None
         self._modulating: list[Any] = []
