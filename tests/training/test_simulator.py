@@ -101,3 +101,19 @@ def test_a_pushed_target_keeps_noise_or_loses_detail():
     assert (removed.diff() > -0.01).all()
     assert removed[-1] > 3 * removed[0]
     assert 0.05 < steered.iso.isnan().float().mean() < 0.3
+
+
+def test_a_clean_photo_is_never_pushed_up_but_a_flat_colour_is(scenes):
+    dice = Dice.seeded(200, 0)
+    clean = shots.clean(scenes.views(dice, 32, 0.0), dice)
+    _, push = steering.steer(clean, dice, pushed=1.0)
+    flat = filters.flat(clean.clean)
+    assert push[~flat].min() < push[~flat].max() == 0 < push[flat].max()
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 2**32), st.integers(1, 6))
+def test_both_pictures_are_saved_alike(scenes, seed, count):
+    dice = Dice.seeded(count, seed)
+    ycc = filters.to_ycc(scenes.crops(dice, 32))
+    assert error(*coding.save(ycc, ycc, dice)).max() < 0.1

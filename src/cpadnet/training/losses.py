@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from cpadnet.training.simulator.filters import LEVEL
+from cpadnet.training.simulator.filters import LEVEL, flat
 
 # Without a floor, easy samples outweigh the rest, and texture is smoothed away.
 _FLOOR = (1.6 * LEVEL) ** 2
@@ -21,9 +21,9 @@ def psnr(error: Tensor, noisy: Tensor) -> Tensor:
     worst pixels: by a norm of order 6 rather than 2.
     """
     squares = error.square()
-    flat = noisy.amax((2, 3)).eq(noisy.amin((2, 3))).all(1)
     worst = ((squares / LEVEL**2).pow(3).mean((1, 2, 3)) + 1e-9) ** (1 / 3) * LEVEL**2
-    return 10 * torch.where(flat, worst + _FLAT_FLOOR, squares.mean((1, 2, 3)) + _FLOOR).log10().mean()
+    errors = torch.where(flat(noisy), worst + _FLAT_FLOOR, squares.mean((1, 2, 3)) + _FLOOR)
+    return 10 * errors.log10().mean()
 
 
 LOSSES = {"l1": l1, "psnr": psnr}

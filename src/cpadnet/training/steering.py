@@ -19,6 +19,9 @@ def steer(shots: Shots, dice: Dice, pushed: float) -> tuple[Shots, Tensor]:
     """Drop some settings and push a share of the ISOs. Returns the new shots, and the told push."""
     stops = dice.sometimes(0.7, dice.uniform(-5, 5), dice.uniform(-MAX_PUSH, MAX_PUSH))
     stops = dice.sometimes(pushed, stops, 0.0)
+    # Pushing up says that there is noise. Clean photos pushed up would teach a model to doubt that.
+    detailed = filters.same(shots.noisy, shots.clean) & ~filters.flat(shots.clean)
+    stops = torch.where(detailed[:, None, None, None], -stops.abs(), stops)
     hidden = dice.chance(0.35) & (stops.abs() > 2)
     bare = dice.chance(0.1) & ~hidden
     iso_only = bare | dice.chance(0.1) | (hidden & dice.chance(0.7))

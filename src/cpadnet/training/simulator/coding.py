@@ -2,6 +2,7 @@
 
 import io
 import math
+from dataclasses import replace
 from functools import cache
 
 import torch
@@ -12,9 +13,11 @@ from torch.nn import functional
 from cpadnet.training.simulator import filters
 from cpadnet.training.simulator.dice import Dice
 
+_Coding = tuple[tuple[int, int], tuple[int, ...]] | None
+
 # Chroma subsampling and qualities, each as likely. Programs and phones use 4:2:0, most often at libjpeg's
 # default of 75; cameras use 4:2:2 or 4:4:4, finely.
-_CODINGS = (
+_CODINGS: tuple[_Coding, ...] = (
     ((2, 2), (75,)),
     ((2, 2), (65, 70, 75, 75, 80, 80, 85)),
     ((2, 2), (85, 90, 92, 95, 96)),
@@ -22,6 +25,7 @@ _CODINGS = (
     ((1, 1), (80, 90, 95, 98)),
     None,
 )
+_PROGRAMS = (*_CODINGS[:3], None)
 
 
 def save(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
@@ -29,19 +33,27 @@ def save(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
 
     The clean one is coded too, so that a model learns to remove noise and leaves a clean JPEG alone.
     """
-    kinds = dice.uniform(0, len(_CODINGS)).long().flatten()
-    cropped = dice.chance(0.15).flatten()  # since it was coded, so that its blocks are off the grid
-    shift = (16 * dice.uniform(channels=2)[0]).long().flatten().tolist()
     colour = dice.sometimes(0.05, torch.tensor([1.0, 0, 0], device=dice.device).view(3, 1, 1), 1.0)  # or grey
     pair = torch.stack([filters.to_rgb(each * colour).clamp_(0, 1) for each in (noisy, clean)])
-    for kind, coding in enumerate(_CODINGS):
+    _code_each(pair, _CODINGS, dice)
+    # Some were cropped and saved again, which leaves their first blocks off the grid.
+    cropped = dice.chance(0.4).flatten()
+    shift = (16 * dice.uniform(channels=2)[0]).long().flatten().tolist()
+    edited = pair[:, cropped].roll(shift, (-2, -1)).clamp_(0, 1)
+    _code_each(edited, _PROGRAMS, replace(dice, count=edited.shape[1]))
+    pair[:, cropped] = edited
+    return filters.quantise(pair[0]), filters.quantise(pair[1])
+
+
+def _code_each(pair: Tensor, codings: tuple[_Coding, ...], dice: Dice) -> None:
+    """In place, each of (2, N, 3, H, W) by one of the codings."""
+    kinds = dice.uniform(0, len(codings)).long().flatten()
+    for kind, coding in enumerate(codings):
         chosen = (kinds == kind).nonzero().flatten()
         if coding and len(chosen):
             subsampling, tables = coding[0], _tables(dice.choice(coding[1]))
             coded = jpeg(pair[:, chosen].flatten(0, 1), tables[chosen].repeat(2, 1, 1, 1), subsampling)
             pair[:, chosen] = coded.unflatten(0, (2, -1))
-    pair[:, cropped] = pair[:, cropped].roll(shift, (-2, -1))
-    return filters.quantise(pair[0]), filters.quantise(pair[1])
 
 
 def jpeg(rgb: Tensor, tables: Tensor, subsampling: tuple[int, int]) -> Tensor:

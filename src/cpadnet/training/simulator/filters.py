@@ -65,3 +65,13 @@ def smooth(image: Tensor, threshold: Tensor, levels: int) -> Tensor:
         kept.addcmul_(band, energy / (energy + (threshold * 0.7**level).square() + 1e-12))
         image = base
     return kept + image
+
+
+def same(first: Tensor, second: Tensor) -> Tensor:
+    """Which pictures are equal in every pixel: (N,)."""
+    return first.eq(second).flatten(1).all(1)
+
+
+def flat(image: Tensor) -> Tensor:
+    """Which pictures are of one colour: (N,)."""
+    return same(image, image[..., :1, :1])

@@ -1,5 +1,6 @@
 """The four kinds of simulated photo. Each turns clean scenes into noisy and clean pictures, with settings."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -55,7 +56,7 @@ def camera(scene: Tensor, dice: Dice, iso: Tensor | None = None) -> Shots:
     noise = SensorNoise.draw(dice, FULL_FRAME_SHOT * size * iso * dice.factor(0.45), dice.log_uniform(1.2, 5))
     sensor = Sensor.draw(dice, *scene.shape[-2:])
     light = dice.sometimes(0.25, dice.log_uniform(0.15, 1), dice.factor(0.4))
-    frame = sensor.mosaic(scene, light, _lens_blur(dice))
+    frame = sensor.mosaic(_fringed(scene, dice), light, _lens_blur(dice))
     ideal, first, second = (
         sensor.demosaic(each) for each in (frame, noise.add_to(frame, dice), noise.add_to(frame, dice))
     )
@@ -92,8 +93,8 @@ def grain(scene: Tensor, dice: Dice) -> Shots:
     slope = torch.cat(torch.gradient(brightness, dim=(2, 3)), dim=1)
     moves = field(2, dice.uniform(0.5, 1.2), dice.uniform(1, 2.5), 6) * level * dice.uniform(0, 10)
     noise[:, :1] += (slope * dice.sometimes(0.5, moves.clamp(-0.6, 0.6), 0.0)).sum(1, keepdim=True)
-    white = filters.to_ycc(dice.normal(3, *shape)) * level * dice.log_uniform(1, 6)
-    noisy = clean + dice.sometimes(0.12, white, noise)
+    white = filters.to_ycc(dice.normal(3, *shape)) * level * dice.log_uniform(0.5, 6)
+    noisy = clean + dice.sometimes(0.2, white, noise)
     processing.sharpen(noisy, clean, dice, most=0.8)
     return _with_settings(*coding.save(noisy, clean, dice), iso, dice.choice(_SENSORS), dice)
 
@@ -103,7 +104,9 @@ def clean(scene: Tensor, dice: Dice) -> Shots:
     ycc = filters.to_ycc(scene)
     picture = dice.sometimes(0.3, coding.save(ycc, ycc, dice)[0], scene)
     picture = dice.sometimes(0.15, dice.uniform(-0.3, 1.3, channels=3).clamp(0, 1), picture)  # one colour
-    iso = dice.sometimes(0.6, dice.log_uniform(32, 400), dice.log_uniform(400, 102400))
+    # As rare at the top as noisy shots are, or a very high ISO would come to suggest a clean photo.
+    high = dice.sometimes(0.9, dice.log_uniform(400, 10000), dice.log_uniform(10000, 102400))
+    iso = dice.sometimes(0.7, dice.log_uniform(32, 400), high)
     shots = _with_settings(picture, picture, iso, dice.choice(_SENSORS), dice)
     return replace(shots, unprocessed=dice.chance(0.3))
 
@@ -122,6 +125,14 @@ def _hand_held_iso(dice: Dice) -> Tensor:
 
 def _lens_blur(dice: Dice) -> Tensor:
     return dice.sometimes(0.15, dice.uniform(1, 2.5), dice.uniform(0.1, 1))
+
+
+def _fringed(scene: Tensor, dice: Dice) -> Tensor:
+    """Lateral chromatic aberration: red and blue land a little to the side of green."""
+    down, across = torch.gradient(scene, dim=(2, 3))
+    move = dice.uniform(-0.7, 0.7, channels=3) * torch.tensor([1.0, 0, 1], device=dice.device).view(3, 1, 1)
+    angle = dice.uniform(0, math.tau)
+    return (scene + dice.sometimes(0.5, move, 0.0) * (down * angle.cos() + across * angle.sin())).clamp_(0, 1)
 
 
 def _with_settings(
