@@ -18,8 +18,9 @@ def weights(folder):
     return load_network(folder / MODEL_FILE).state_dict()
 
 
-def test_a_stopped_run_resumes_exactly(tiny_recipe, tmp_path):
-    recipe, stop = tiny_recipe(), threading.Event()
+@pytest.mark.parametrize("name", ["muon", "natural"])
+def test_a_stopped_run_resumes_exactly(tiny_recipe, tmp_path, name):
+    recipe, stop = tiny_recipe(steps=10, optimiser={"name": name}), threading.Event()
     train(recipe, tmp_path / "whole", device="cpu")
     stopped = train(
         recipe, tmp_path / "cut", device="cpu", stop=stop, report=lambda s: s.step == 4 and stop.set()
@@ -29,7 +30,7 @@ def test_a_stopped_run_resumes_exactly(tiny_recipe, tmp_path):
         weights(tmp_path / "cut")["stem.weight"], weights(tmp_path / "whole")["stem.weight"]
     )
 
-    assert train(recipe, tmp_path / "cut", device="cpu", resume=True).step == 7
+    assert train(recipe, tmp_path / "cut", device="cpu", resume=True).step == 10
     torch.testing.assert_close(weights(tmp_path / "cut"), weights(tmp_path / "whole"), rtol=0, atol=0)
 
 

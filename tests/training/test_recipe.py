@@ -25,7 +25,7 @@ def test_a_file_extends_its_base_with_paths_relative_to_itself(tmp_path):
         ('base = "fast"\ndata.bach = 2', "unknown key data.bach; did you mean batch"),
         ('base = "fast"\nsteps = "many"', "steps must be a whole number"),
         ('base = "fast"\ndata.batch = 0', "data.batch must be at least 1"),
-        ('base = "fast"\noptimiser.name = "sgd"', "must be one of adam, muon"),
+        ('base = "fast"\noptimiser.name = "sgd"', "must be one of adam, muon, natural"),
         ('base = "bad.toml"', "circle"),
         ("steps = 1", "model"),
         ("steps = ", "line 1|end of document"),

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from cpadnet.nn import Network
+from cpadnet.training.natural import Natural
 from cpadnet.training.recipe import Optimiser
 
 _HEAD_PACE = 0.125  # the last layer gives the noise, which is far smaller than the features
@@ -52,11 +53,14 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
 
 
 def build_optimisers(network: Network, settings: Optimiser) -> list[torch.optim.Optimizer]:
-    """Adam for everything, or Muon for the dense convolutions and Adam for the rest.
+    """Adam or `Natural` for everything, or Muon for the dense convolutions and Adam for the rest.
 
     Each group has a `pace`, by which to multiply the scheduled rate.
     """
     device, muon = network.head.weight.device, settings.name == "muon"
+    if settings.name == "natural":
+        rate = torch.tensor(settings.rate, device=device)
+        return [Natural(network.parameters(), rate, settings.weight_decay)]
     groups: dict[tuple[torch.Size | None, float], list[Tensor]] = defaultdict(list)
     for layer in network.modules():
         dense = muon and isinstance(layer, nn.Conv2d | nn.ConvTranspose2d) and layer.groups == 1

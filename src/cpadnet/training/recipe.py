@@ -65,7 +65,7 @@ class Data:
 
 @dataclass(frozen=True)
 class Optimiser:
-    name: Literal["adam", "muon"] = "muon"
+    name: Literal["adam", "muon", "natural"] = "muon"
     loss: Literal["l1", "psnr"] = "psnr"
     schedule: Literal["cosine", "linear"] = "linear"
     rate: float = 1e-3

@@ -35,7 +35,9 @@ class Stepper:
         self._settings = recipe.optimiser
         has_bf16 = torch.cuda.is_bf16_supported(False) if cuda else cpu_has_bf16()
         self._mixed = recipe.precision == "mixed" and has_bf16
-        self._stream = torch.cuda.Stream() if cuda and not distributed else None
+        # A graph cannot hold the natural optimiser's search for axes, which only some steps make.
+        recordable = cuda and not distributed and recipe.optimiser.name != "natural"
+        self._stream = torch.cuda.Stream() if recordable else None
         self._graph: torch.cuda.CUDAGraph | None = None
         self._taken = 0
 
