@@ -73,7 +73,7 @@ def test_two_processes_under_torchrun_train_as_one_does(trees):
         port = spare.getsockname()[1]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2]
     torchrun += ["--master-addr", "127.0.0.1", "--master-port", port]
-    command = [*torchrun, "-m", "cpadnet", *train, "-o", trees.root / "two"]
+    command = [*torchrun, "-m", "--", "cpadnet", *train, "-o", trees.root / "two"]
     subprocess.run(
         list(map(str, command)), env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=300
     )
