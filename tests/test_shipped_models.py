@@ -29,6 +29,11 @@ def test_noise_goes_and_colour_stays(denoiser, shot):
     assert result.mean((0, 1)) == pytest.approx(PHOTO.mean((0, 1)), abs=0.45)
 
 
+def test_faint_noise_on_a_sharp_photo_is_not_taken_for_texture():
+    noisy = np.rint(PHOTO + (NOISY - PHOTO.astype(float)) * 2 / 3).astype(np.uint8)
+    assert psnr(Denoiser(device="cpu")(noisy, SHOT), PHOTO) > psnr(noisy, PHOTO) + 3.5
+
+
 @pytest.mark.parametrize(("iso", "least"), [(100, 46), (6400, 42)])
 def test_a_clean_photo_is_left_alone(denoiser, iso, least):
     assert psnr(denoiser(PHOTO, Camera(iso, 1 / 60, 4)), PHOTO) >= least
