@@ -14,7 +14,8 @@ def prepare(device):
     recipe = load_recipe("sid-cpadnet", {"precision": "mixed", "compile": True})
     count, side = recipe.data.batch, recipe.data.patch
     noisy, clean = torch.rand(2, count, 3, side, side, device=device)
-    batch = Batch(noisy, clean, torch.rand(count, recipe.model.encoder.size, device=device))
+    condition = torch.rand(count, recipe.model.encoder.size, device=device)
+    batch = Batch(noisy, clean, condition, torch.zeros(count, device=device))
     network = build_network(recipe.model).to(device)
     adam = torch.optim.Adam(network.parameters(), recipe.optimiser.rate)
 

@@ -70,23 +70,28 @@ def test_jpeg_agrees_with_libjpeg(subsampling, code):
         torch.tensor(np.array(each)).permute(2, 0, 1)[None] / 255 for each in (PHOTO, Image.open(file))
     )
     ours = coding.jpeg(photo, coding._tables(torch.tensor(75.0)), subsampling)
+    assert (filters.quantise(ours) == theirs).float().mean() > 0.6
     assert error(ours, theirs) < 0.35 * error(photo, theirs)
 
 
-@pytest.mark.parametrize("step", ["reduce_noise", "sharpen"])
-def test_a_processed_target_is_near_the_mean_of_many_shots(step):
-    scene = filters.to_ycc(torch.tensor(PHOTO[96:128, 64:96]).permute(2, 0, 1).expand(8, -1, -1, -1) / 255)
-    grain = Dice.seeded(8, 1)
+def test_a_cameras_target_is_near_the_mean_of_many_shots(monkeypatch):
+    scene = torch.tensor(PHOTO[96:128, 64:96]).permute(2, 0, 1).expand(8, -1, -1, -1) / 255
+    photons, add_to = Dice.seeded(8, 1), SensorNoise.add_to
+    monkeypatch.setattr(SensorNoise, "add_to", lambda noise, raw, _: add_to(noise, raw, photons))
+    monkeypatch.setattr(coding, "save", lambda noisy, clean, _: (noisy, clean))
+    taken = [shots.camera(scene, Dice.seeded(8, 0), torch.full((8, 1, 1, 1), 6400.0)) for _ in range(48)]
+    mean = torch.stack([each.noisy for each in taken]).mean(0)
+    assert (error(mean, taken[0].clean) < 0.4 * error(taken[0].noisy, mean)).all()
 
-    def shoot():
-        pair, dice = [scene + 0.02 * grain.normal(3, 32, 32), scene.clone()], Dice.seeded(8, 0)
-        if step == "reduce_noise":
-            return torch.stack(processing.reduce_noise(*pair, dice))
-        processing.sharpen(*pair, dice, most=1.6)
-        return torch.stack(pair)
 
-    noisy, clean = torch.stack([shoot() for _ in range(64)], dim=1)
-    assert (error(noisy.mean(0), clean[0]) < 0.4 * error(noisy[0], clean[0])).all()
+def test_noise_reduction_leaves_noise_at_edges_and_little_in_colour():
+    scene = torch.zeros(64, 3, 32, 64)
+    scene[:, 0, :, 48:] = 0.5
+    dice = Dice.seeded(64, 0)
+    first, second = processing.reduce_noise([scene + 0.02 * dice.normal(3, 32, 64) for _ in range(2)], dice)
+    left = (first - second).std(2).median(0).values
+    assert left[0, 47:49].mean() > 1.3 * left[0, :32].mean()
+    assert left[1:].mean() < 0.3 * left[0, :32].mean()
 
 
 def test_a_pushed_target_keeps_noise_or_loses_detail():

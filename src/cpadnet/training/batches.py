@@ -22,19 +22,31 @@ from cpadnet.training.sources import Patches, Source, real_shots
 from cpadnet.vector import Encoder
 
 _TEACHER_SHARE = 0.5
+_SLACK = 1.55 * filters.LEVEL
 
 
 class Batch(NamedTuple):
     noisy: Tensor
     target: Tensor
     condition: Tensor
+    slack: Tensor  # (N,): the root-mean-square error that goes unpunished
 
 
 def to_batch(shots: Shots, encoder: Encoder | None, push: Tensor | None = None) -> Batch:
     push = torch.zeros_like(shots.iso) if push is None else push
     settings = (shots.iso, shots.exposure_s, shots.f_number, shots.device, shots.unprocessed, push)
     condition = (encoder or Encoder()).encode_arrays(*(each.flatten().cpu().numpy() for each in settings))
-    return Batch(shots.noisy, shots.clean, torch.from_numpy(condition).to(shots.noisy.device))
+    return Batch(shots.noisy, shots.clean, torch.from_numpy(condition).to(push.device), _slack(shots))
+
+
+def _slack(shots: Shots) -> Tensor:
+    """A clean photo may lose faint grain, and more of it at a high ISO.
+
+    Such grain looks just like a good camera's noise over texture. A model that must keep the one leaves
+    the other too, in patches.
+    """
+    iso = shots.iso.flatten().nan_to_num(200).clamp(100, 3200)
+    return _SLACK * (iso / 3200) ** 0.18 * filters.same(shots.noisy, shots.clean)
 
 
 @dataclass(frozen=True)
@@ -100,7 +112,9 @@ class Batches:
         pool = to_batch(shots, self.encoder, push)
         if self.teacher:
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):
-                for noisy, target, condition in zip(*(each.split(data.batch) for each in pool), strict=True):
+                for noisy, target, condition, _ in zip(
+                    *(each.split(data.batch) for each in pool), strict=True
+                ):
                     noisy = noisy.contiguous(memory_format=torch.channels_last)
                     target.lerp_(self.teacher(noisy, condition).clamp(0, 1), _TEACHER_SHARE)
         return pool
@@ -123,8 +137,8 @@ class Batches:
                 order = torch.from_numpy(random.permutation(len(order))).to(self.device)
             for chosen in order.chunk(data.pool):
                 turn = int(random.integers(8)) if data.flips else 0
-                noisy, target, condition = (each[chosen] for each in pool)
-                yield Batch(_turn(noisy, turn), _turn(target, turn), condition)
+                noisy, target, *rest = (each[chosen] for each in pool)
+                yield Batch(_turn(noisy, turn), _turn(target, turn), *rest)
 
     def _random(self, number: int, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.recipe.seed, number, purpose])

@@ -22,7 +22,7 @@ from cpadnet.vector import Encoder
 _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp"}
 _PHOTO_PIXELS = 2_000_000
 # The shares of scenes that are magnified, and of the rest that are smoothed.
-_VIEWS = {"raw": (0.8, 0.5), "camera": (0.7, 0.7), "grain": (0.35, 0.5), "clean": (0.1, 0.0)}
+_VIEWS = {"raw": (0.8, 0.5), "camera": (0.5, 0.5), "grain": (0.35, 0.5), "clean": (0.1, 0.0)}
 
 Patches = tuple[list[Camera], NDArray]
 """Settings, and pictures as (N, 2, H, W, 3) in 0..255: noisy, then clean."""

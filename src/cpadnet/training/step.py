@@ -52,7 +52,7 @@ class Stepper:
             self._graph.replay()
             return self._loss
         noisy, target = (each.contiguous(memory_format=torch.channels_last) for each in batch[:2])
-        self._batch: Batch = Batch(noisy, target, batch.condition)
+        self._batch: Batch = batch._replace(noisy=noisy, target=target)
         self._model.zero_grad()
         self._taken += 1
         if not self._stream:
@@ -69,10 +69,10 @@ class Stepper:
         return loss
 
     def _step(self) -> Tensor:
-        noisy, target, condition = self._batch
+        noisy, target, condition, slack = self._batch
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._mixed, cache_enabled=False):
             error = self._model(noisy, condition) - target
-        loss = LOSSES[self._settings.loss](error, noisy)
+        loss = LOSSES[self._settings.loss](error, noisy, slack)
         loss.backward()
         if self._settings.clip:
             nn.utils.clip_grad_norm_(self._model.parameters(), self._settings.clip)

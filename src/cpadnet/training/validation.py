@@ -39,7 +39,7 @@ class Validation:
         scores, sheets = {}, {}
         network.eval()
         with torch.compiler.set_stance("force_eager"):
-            for name, (noisy, clean, condition) in self._sets.items():
+            for name, (noisy, clean, condition, _) in self._sets.items():
                 parts = zip(noisy.split(self._batch), condition.split(self._batch), strict=True)
                 result = filters.quantise(torch.cat([network(*part) for part in parts]))
                 errors = (result - clean).square().mean((1, 2, 3)).clamp(min=1e-6)

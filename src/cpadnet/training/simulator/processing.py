@@ -1,7 +1,11 @@
 """What a camera does to a developed picture before saving it: noise reduction and sharpening.
 
-Each step takes luma and chroma, noisy and clean. The clean picture loses the detail that the noisy one
-loses on average: it is gone from the file.
+Each step takes several shots of the same scenes, as luma and chroma, and treats them alike. Where a
+camera would know how much noise to expect, the step measures it between the first two shots.
+
+The ranges hold what two Canon DSLRs did at ISO 3200 and 5000, going by their RAW files. From the finest
+wavelet level to the fourth, flat areas kept about 0.15, 0.3, 0.5 and 0.6 of their luma and 0, 0.02,
+0.06 and 0.15 of their chroma. Edges kept three to six times as much of the finest luma.
 """
 
 from dataclasses import replace
@@ -14,93 +18,122 @@ from torch.nn import functional
 from cpadnet.training.simulator import filters
 from cpadnet.training.simulator.dice import Dice
 
-
-def reduce_noise(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
-    """Both ways spare edges, where noise therefore stays, and coarse levels, which leaves colour blotches."""
-    softness = dice.uniform(0.2, 0.7)
-    halves = (filters.gaussian(each, softness, 2).chunk(2) for each in (noisy, clean))
-    reduced = [
-        reduce(first, second, replace(dice, count=len(first)))
-        for reduce, first, second in zip((_shrink_wavelets, _average_neighbours), *halves, strict=False)
-    ]
-    return torch.cat([each for each, _ in reduced]), torch.cat([each for _, each in reduced])
+_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
 
-def _shrink_wavelets(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+def reduce_noise(shots: list[Tensor], dice: Dice) -> list[Tensor]:
+    """Every way spares edges, where noise therefore stays, and coarse levels, which leaves blotches."""
+    softness = dice.uniform(0.25, 0.8)
+    lumas = [filters.gaussian(each[:, :1], softness, 2) for each in shots]
+    by_wavelets, by_neighbours = (slice(parity, None, 2) for parity in (0, 1))
+    along_edges = slice(dice.count // 2, None)
+    for step, part in (
+        (_follow_edges, along_edges),
+        (_shrink_luma, by_wavelets),
+        (_average_neighbours, by_neighbours),
+    ):
+        if count := len(lumas[0][part]):
+            results = step([each[part] for each in lumas], replace(dice, count=count))
+            for luma, result in zip(lumas, results, strict=True):
+                luma[part] = result
+    chromas = _shrink_chroma([each[:, 1:] for each in shots], dice)
+    return [torch.cat(planes, dim=1) for planes in zip(lumas, chromas, strict=True)]
+
+
+def _shrink_luma(shots: list[Tensor], dice: Dice) -> list[Tensor]:
     # Cameras reduce more as there is more.
-    excess = ((noisy - clean)[:, :1].std((1, 2, 3), keepdim=True) / (3 * filters.LEVEL)).clamp(min=1)
-    left = dice.sometimes(0.85, dice.log_uniform(0.25, 1) / excess ** dice.uniform(0.3, 1.1), 1.0)
-    cut = 1 - _by_channel(left, dice.log_uniform(0.03, 0.6) / excess.sqrt())
-    fade = _by_channel(dice.uniform(0.4, 0.95), dice.uniform(0.7, 1))
-    threshold = _by_channel(dice.log_uniform(2, 16), dice.log_uniform(4, 40))
-    speckle, local = dice.uniform() ** 2, dice.uniform()
-    kept_noisy, kept_clean = torch.zeros_like(noisy), torch.zeros_like(clean)
-    for level in range(4):
-        noisy_base, clean_base = filters.tent(noisy, 2**level), filters.tent(clean, 2**level)
-        noisy_band, clean_band = noisy - noisy_base, clean - clean_base
-        noise = _variance(noisy_band - clean_band, local)
-        for kept, band, added in ((kept_noisy, noisy_band, 0), (kept_clean, clean_band, noise)):
+    excess = ((shots[0] - shots[1]).std((1, 2, 3), keepdim=True) / (4 * filters.LEVEL)).clamp(min=1)
+    left = dice.sometimes(0.9, dice.log_uniform(0.04, 0.7) / excess ** dice.uniform(0.3, 1.1), 1.0)
+    return _shrink_wavelets(shots, dice, left, dice.uniform(0.6, 0.9), dice.log_uniform(2, 10), levels=4)
+
+
+def _shrink_chroma(shots: list[Tensor], dice: Dice) -> list[Tensor]:
+    softness = dice.log_uniform(0.6, 2.8)
+    shots = [filters.gaussian(each, softness, 6) for each in shots]
+    left, fade = dice.log_uniform(0.01, 0.9), 1 - dice.log_uniform(0.012, 0.35)
+    return _shrink_wavelets(shots, dice, left, fade, dice.log_uniform(2, 24), levels=5)
+
+
+def _shrink_wavelets(
+    shots: list[Tensor], dice: Dice, left: Tensor, fade: Tensor, threshold: Tensor, levels: int
+) -> list[Tensor]:
+    """Keep `left` of the finest level where it has under `threshold` times the noise's energy."""
+    rise, speckle, local = dice.uniform(1, 2), dice.uniform() ** 4, dice.uniform()
+    results = [each.clone() for each in shots]
+    for level in range(min(levels, min(shots[0].shape[-2:]).bit_length() - 1)):
+        bases = [filters.tent(each, 2**level) for each in shots]
+        bands = [each - base for each, base in zip(shots, bases, strict=True)]
+        limit = threshold * rise**level * _variance(bands, local)
+        for result, band in zip(results, bands, strict=True):
             energy = band.square()
-            energy = torch.lerp(filters.tent(energy, 2**level), energy, speckle) + added
-            kept.addcmul_(band, 1 - cut * fade**level / (1 + (energy / (threshold * noise)).square()))
-        noisy, clean = noisy_base, clean_base
-    return kept_noisy + noisy, kept_clean + clean
+            energy = torch.lerp(filters.tent(energy, 2**level), energy, speckle)
+            result.addcmul_(band, (left - 1) * fade**level / energy.div_(limit).square_().add_(1))
+        shots = bases
+    return results
 
 
-def _average_neighbours(noisy: Tensor, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+def _average_neighbours(shots: list[Tensor], dice: Dice) -> list[Tensor]:
     """A bilateral filter, at three scales. Judging likeness on a blurred guide makes worms of the grain."""
-    amount = _by_channel(dice.uniform(0.3, 1), dice.uniform(0.7, 1))
-    fade = _by_channel(dice.uniform(0, 0.8), dice.uniform(0.6, 1))
-    tolerance = _by_channel(dice.log_uniform(1, 16), dice.log_uniform(4, 64))
-    blurred, local = dice.sometimes(0.5, dice.uniform(), 0.0), dice.uniform()
+    amount, fade, tolerance = dice.uniform(0.15, 1).sqrt(), dice.uniform(0.1, 0.9), dice.log_uniform(1.5, 16)
+    blurred, local = dice.sometimes(0.6, dice.uniform(), 0.0), dice.uniform()
     for level in range(3):
-        guides = [torch.lerp(each, filters.tent(each, 2**level), blurred) for each in (noisy, clean)]
-        noise = _variance(guides[0] - guides[1], local)
-        noisy, clean = (
-            torch.lerp(
-                each, _bilateral(each, guide, (tolerance + added) * noise, 2**level), amount * fade**level
-            )
-            for each, guide, added in ((noisy, guides[0], 0), (clean, guides[1], 2))
-        )
-    return noisy, clean
+        guides = [torch.lerp(each, filters.tent(each, 2**level), blurred) for each in shots]
+        variance = tolerance * _variance(guides, local)
+        shots = [
+            torch.lerp(each, _bilateral(each, guide, variance, 2**level), amount * fade**level)
+            for each, guide in zip(shots, guides, strict=True)
+        ]
+    return shots
 
 
 def _bilateral(image: Tensor, guide: Tensor, variance: Tensor, dilation: int) -> Tensor:
-    height, width = image.shape[-2:]
-    wide_image, wide_guide = (functional.pad(each, [dilation] * 4, "reflect") for each in (image, guide))
+    images, guides = _neighbours(image, dilation), _neighbours(guide, dilation)
     total, weights, falloff = image.clone(), torch.ones_like(image), -0.5 / variance
-    for row, column in product(range(3), repeat=2):
-        if distance := abs(row - 1) + abs(column - 1):
-            place = (
-                ...,
-                slice(row * dilation, row * dilation + height),
-                slice(column * dilation, column * dilation + width),
-            )
-            weight = (
-                (wide_guide[place] - guide).square_().mul_(falloff).clamp_(min=-20).sub_(distance / 2).exp_()
-            )
-            total.addcmul_(weight, wide_image[place])
-            weights += weight
+    for offset, other in images.items():
+        distance = abs(offset[0]) + abs(offset[1])
+        weight = (guides[offset] - guide).square_().mul_(falloff).clamp_(min=-20).sub_(distance / 2).exp_()
+        total.addcmul_(weight, other)
+        weights += weight
     return total / weights
 
 
-def sharpen(noisy: Tensor, clean: Tensor, dice: Dice, most: float) -> None:
-    """Unsharp-mask the luma of both, in place. Some cameras spare flat areas, and so only roughen edges."""
+def _follow_edges(shots: list[Tensor], dice: Dice) -> list[Tensor]:
+    """Smooth along the direction that changes least, which draws noise out into short strokes."""
+    amount, firmness = dice.uniform(0.15, 0.33), dice.uniform(1, 6)
+    results = []
+    for shot in shots:
+        around = _neighbours(shot, 1)
+        steps = [(around[row, column] - shot, around[-row, -column] - shot) for row, column in _DIRECTIONS]
+        changes = filters.tent(torch.cat([ahead.abs() + behind.abs() for ahead, behind in steps], dim=1))
+        weights = ((changes + 1e-6).log() * -firmness).softmax(1)
+        bends = torch.cat([ahead + behind for ahead, behind in steps], dim=1)
+        results.append(shot + amount * (weights * bends).sum(1, keepdim=True))
+    return results
+
+
+def sharpen(shots: list[Tensor], dice: Dice, most: float, choosy: float) -> None:
+    """Unsharp-mask the luma, in place. A share `choosy` of cameras spare flat areas, and so roughen edges."""
     amount, radius = dice.sometimes(0.85, dice.uniform(0, most), 0.0), dice.uniform(0.6, 1.5)
-    details = [ycc[:, :1] - filters.gaussian(ycc[:, :1], radius, 4) for ycc in (noisy, clean)]
-    noise = _variance(details[0] - details[1], dice.uniform())
-    threshold = noise * dice.sometimes(0.5, dice.log_uniform(0.5, 16), 0.0)
-    for ycc, detail, added in ((noisy, details[0], 1e-12), (clean, details[1], noise)):
-        energy = filters.tent(detail.square()) + added
+    details = [ycc[:, :1] - filters.gaussian(ycc[:, :1], radius, 4) for ycc in shots]
+    threshold = _variance(details, dice.uniform()) * dice.sometimes(choosy, dice.log_uniform(0.5, 16), 0.0)
+    for ycc, detail in zip(shots, details, strict=True):
+        energy = filters.tent(detail.square()) + 1e-12
         ycc[:, :1] += amount * detail * energy / (energy + threshold)
 
 
-def _variance(noise: Tensor, local: Tensor) -> Tensor:
-    """As a camera expects it: one figure a picture, or as far as `local` says, one that follows the scene."""
-    coarse = functional.avg_pool2d(noise.square(), 16)
+def _variance(shots: list[Tensor], local: Tensor) -> Tensor:
+    """Of the noise: one figure a picture, or as far as `local` says, one that follows the scene."""
+    coarse = functional.avg_pool2d((shots[0] - shots[1]).square_(), 16) / 2
     coarse = torch.lerp(coarse.mean((2, 3), keepdim=True), coarse, local)
-    return functional.interpolate(coarse, noise.shape[-2:], mode="bilinear") + 1e-12
+    return functional.interpolate(coarse, shots[0].shape[-2:], mode="bilinear") + 1e-12
 
 
-def _by_channel(luma: Tensor, chroma: Tensor) -> Tensor:
-    return torch.cat([luma, chroma, chroma], dim=1)
+def _neighbours(image: Tensor, distance: int) -> dict[tuple[int, int], Tensor]:
+    """The picture as seen from each of a pixel's eight neighbours, by (row, column) from -1 to 1."""
+    height, width = image.shape[-2:]
+    wide = functional.pad(image, [distance] * 4, "reflect")
+    return {
+        (row, column): wide.narrow(2, (row + 1) * distance, height).narrow(3, (column + 1) * distance, width)
+        for row, column in product((-1, 0, 1), repeat=2)
+        if row or column
+    }

@@ -53,20 +53,18 @@ def camera(scene: Tensor, dice: Dice, iso: Tensor | None = None) -> Shots:
     """A camera's own JPEG. Its clean picture is what the mean of many such shots would be."""
     size = dice.choice(_SENSORS)
     iso = _hand_held_iso(dice) / size.clamp(min=2) * 2 if iso is None else iso
-    noise = SensorNoise.draw(dice, FULL_FRAME_SHOT * size * iso * dice.factor(0.45), dice.log_uniform(1.2, 5))
+    noise = SensorNoise.draw(dice, FULL_FRAME_SHOT * size * iso * dice.factor(0.55), dice.log_uniform(1.2, 5))
     sensor = Sensor.draw(dice, *scene.shape[-2:])
     light = dice.sometimes(0.25, dice.log_uniform(0.15, 1), dice.factor(0.4))
     frame = sensor.mosaic(_fringed(scene, dice), light, _lens_blur(dice))
     ideal, first, second = (
         sensor.demosaic(each) for each in (frame, noise.add_to(frame, dice), noise.add_to(frame, dice))
     )
-    # A second shot and its mirror image cancel in the mean, but for the bias of clipping and the tone curve.
-    mean = (sensor.render(second) + sensor.render(2 * ideal - second)) / 2
-    clean = sensor.render(ideal)
-    clean += filters.tent(filters.tent(mean - clean), 2)
-    noisy, clean = processing.reduce_noise(filters.to_ycc(sensor.render(first)), filters.to_ycc(clean), dice)
-    processing.sharpen(noisy, clean, dice, most=1.6)
-    return _with_settings(*coding.save(noisy, clean, dice), iso, size, dice)
+    # A second shot and its mirror image: their noise all but cancels, and what it does on average remains.
+    shots = [filters.to_ycc(sensor.render(each)) for each in (first, second, 2 * ideal - second)]
+    shots = processing.reduce_noise(shots, dice)
+    processing.sharpen(shots, dice, most=1.8, choosy=0.6)
+    return _with_settings(*coding.save(shots[0], (shots[1] + shots[2]) / 2, dice), iso, size, dice)
 
 
 def grain(scene: Tensor, dice: Dice) -> Shots:
@@ -82,12 +80,12 @@ def grain(scene: Tensor, dice: Dice) -> Shots:
 
     luma = field(1, dice.uniform(0.3, 1), dice.uniform(1, 2.5), 6)
     chroma = field(2, dice.log_uniform(0.6, 3), dice.uniform(2, 6), 12)
-    chroma = chroma * dice.log_uniform(0.25, 1.2) * dice.factor(0.25, 2)
+    chroma = chroma * dice.log_uniform(0.15, 1.2) * dice.factor(0.25, 2)
     brightness = clean[:, :1].clamp(0, 1)
     by_tone = (brightness + 0.02) ** dice.uniform(0, 0.6) * (1.02 - brightness) ** dice.uniform(0.3, 1.6)
     edges = filters.tent((brightness - filters.tent(brightness, 2)).abs(), 2)
     by_edge = 1 + dice.sometimes(0.5, dice.uniform(0, 1.2), 0.0) * edges / (edges + 5 * filters.LEVEL)
-    level = 5 * filters.LEVEL * (iso / 3200) ** 0.45 * dice.factor(0.45)
+    level = 4.2 * filters.LEVEL * (iso / 3200) ** 0.45 * dice.factor(0.6)
     noise = torch.cat([luma, chroma], dim=1) * (level * by_tone * by_edge)
     # Noise reduction leaves edges ragged, as if each pixel had moved a little.
     slope = torch.cat(torch.gradient(brightness, dim=(2, 3)), dim=1)
@@ -95,18 +93,18 @@ def grain(scene: Tensor, dice: Dice) -> Shots:
     noise[:, :1] += (slope * dice.sometimes(0.5, moves.clamp(-0.6, 0.6), 0.0)).sum(1, keepdim=True)
     white = filters.to_ycc(dice.normal(3, *shape)) * level * dice.log_uniform(0.5, 6)
     noisy = clean + dice.sometimes(0.2, white, noise)
-    processing.sharpen(noisy, clean, dice, most=0.8)
+    processing.sharpen([noisy, clean], dice, most=0.8, choosy=0.0)
     return _with_settings(*coding.save(noisy, clean, dice), iso, dice.choice(_SENSORS), dice)
 
 
 def clean(scene: Tensor, dice: Dice) -> Shots:
     """A photo without noise, at any ISO, as night modes and downsized exports give."""
     ycc = filters.to_ycc(scene)
-    picture = dice.sometimes(0.3, coding.save(ycc, ycc, dice)[0], scene)
+    picture = dice.sometimes(0.3, coding.save(ycc, ycc, dice)[0], filters.quantise(scene))
     picture = dice.sometimes(0.15, dice.uniform(-0.3, 1.3, channels=3).clamp(0, 1), picture)  # one colour
     # As rare at the top as noisy shots are, or a very high ISO would come to suggest a clean photo.
     high = dice.sometimes(0.9, dice.log_uniform(400, 10000), dice.log_uniform(10000, 102400))
-    iso = dice.sometimes(0.7, dice.log_uniform(32, 400), high)
+    iso = dice.sometimes(0.5, dice.log_uniform(32, 400), high)
     shots = _with_settings(picture, picture, iso, dice.choice(_SENSORS), dice)
     return replace(shots, unprocessed=dice.chance(0.3))
 
