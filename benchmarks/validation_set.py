@@ -1,19 +1,19 @@
 """Make a validation set that resembles camera JPEGs, from low-ISO photos that were not trained on.
 
-    python benchmarks/validation_set.py OUT_FOLDER PHOTO...
-
-It shares no code with the training simulator: demosaicing and noise reduction are OpenCV's, coding is
-libjpeg's, and a reference is the mean of many shots, as in the public camera-JPEG test sets. So it
-shows whether a model copes with processing that it has never seen.
+It shows whether a model copes with processing that it has never seen. Noise reduction is OpenCV's, or
+with --like a real camera's. Coding is libjpeg's, and a reference is the mean of many shots, as in the
+public camera-JPEG test sets.
 """
 
+import argparse
 import csv
 import itertools
-import sys
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
+from learned_camera import LearnedCamera
 
 SIDE, CROPS, SHOTS = 256, 48, 40
 WHITE_BALANCE = np.float32([1.7, 1, 2])
@@ -28,7 +28,7 @@ LUMA_REDUCERS = (
 )
 
 
-def shoot(scene, iso, reduce_luma, quality, random):
+def shoot(iso, reduce_luma, random, scene):
     linear = (scene / np.float32(255)) ** 2.2 @ np.linalg.inv(COLOUR_MATRIX).T / WHITE_BALANCE
     raw = np.take_along_axis(linear, SITES[..., None], 2)[..., 0].clip(0)
     shot = 4e-7 * iso
@@ -45,7 +45,10 @@ def shoot(scene, iso, reduce_luma, quality, random):
     luma = reduce_luma(luma, level)
     luma = cv2.addWeighted(luma, 1.8, cv2.GaussianBlur(luma, (0, 0), 1), -0.8, 0)
     chroma = [cv2.bilateralFilter(cv2.medianBlur(each, 3), 11, 4 * level, 3) for each in chroma]
-    picture = cv2.cvtColor(cv2.merge([luma, *chroma]), cv2.COLOR_YCrCb2BGR)
+    return cv2.cvtColor(cv2.merge([luma, *chroma]), cv2.COLOR_YCrCb2BGR)
+
+
+def coded(picture, quality):
     return cv2.imdecode(
         cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], cv2.IMREAD_COLOR
     )
@@ -60,21 +63,32 @@ def busy_crop(photo, random):
     return max((photo[top : top + SIDE, left : left + SIDE] for top, left in corners), key=np.std)
 
 
-def main(folder, *paths):
+def main(folder, paths, like, steps):
     random, photos = np.random.default_rng(0), [cv2.imread(str(path)) for path in paths]
     folder.mkdir(parents=True)
-    cameras = itertools.cycle(itertools.product((1600, 3200, 6400, 12800), LUMA_REDUCERS, (97, 80)))
+    if like:
+        learned = LearnedCamera(like, steps)
+        cameras = [(learned.iso, learned.shoot)]
+    else:
+        kinds = itertools.product((1600, 3200, 6400, 12800), LUMA_REDUCERS)
+        cameras = [(iso, partial(shoot, iso, reduce_luma, random)) for iso, reduce_luma in kinds]
+    settings = itertools.cycle(itertools.product(cameras, (97, 80)))
     with (folder / "pairs.csv").open("w", newline="") as file:
         table = csv.writer(file)
         table.writerow(["noisy", "clean", "iso", "exposure_s", "f_number"])
-        for number, camera in enumerate(itertools.islice(cameras, CROPS)):
+        for number, ((iso, camera), quality) in enumerate(itertools.islice(settings, CROPS)):
             scene = busy_crop(photos[random.integers(len(photos))], random)
-            noisy, *others = (shoot(scene, *camera, random) for _ in range(SHOTS + 1))
+            noisy, *others = (coded(camera(scene), quality) for _ in range(SHOTS + 1))
             names = f"{number}_noisy.png", f"{number}_clean.png"
             for name, picture in zip(names, (noisy, np.mean(others, 0).round()), strict=True):
                 cv2.imwrite(str(folder / name), picture.astype(np.uint8))
-            table.writerow([*names, camera[0], "1/100", 4])
+            table.writerow([*names, iso, "1/100", 4])
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="a new folder for the pairs")
+    parser.add_argument("paths", type=Path, nargs="+", metavar="photo")
+    parser.add_argument("--like", type=Path, help="a high-ISO RAW file with a full-size JPEG inside")
+    parser.add_argument("--steps", type=int, default=500, help="of learning that camera's processing")
+    main(**vars(parser.parse_args()))
