@@ -112,9 +112,8 @@ class Batches:
         pool = to_batch(shots, self.encoder, push)
         if self.teacher:
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):
-                for noisy, target, condition, _ in zip(
-                    *(each.split(data.batch) for each in pool), strict=True
-                ):
+                pieces = (each.split(data.batch) for each in (pool.noisy, pool.target, pool.condition))
+                for noisy, target, condition in zip(*pieces, strict=True):
                     noisy = noisy.contiguous(memory_format=torch.channels_last)
                     target.lerp_(self.teacher(noisy, condition).clamp(0, 1), _TEACHER_SHARE)
         return pool

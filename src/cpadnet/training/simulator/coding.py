@@ -58,16 +58,12 @@ def _code_each(pair: Tensor, codings: tuple[_Coding, ...], dice: Dice) -> None:
 
 def jpeg(rgb: Tensor, tables: Tensor, subsampling: tuple[int, int]) -> Tensor:
     """Code and decode, with (N, 2, 8, 8) luma and chroma tables. Sides are multiples of 16."""
-    ycc = _whole(filters.to_ycc(rgb))
+    # Each stage of a codec keeps whole levels, which leaves a pattern as strong as faint colour noise.
+    ycc = filters.whole_levels(filters.to_ycc(rgb))
     luma = _code(ycc[:, :1] - 128 / 255, tables[:, :1]) + 128 / 255
-    chroma = _code(_whole(functional.avg_pool2d(ycc[:, 1:], subsampling)), tables[:, 1:])
-    chroma = functional.interpolate(_whole(chroma), rgb.shape[-2:], mode="bilinear")
-    return filters.to_rgb(_whole(torch.cat([luma.clamp_(0, 1), chroma], dim=1)))
-
-
-def _whole(planes: Tensor) -> Tensor:
-    """Each stage of a codec keeps whole levels, which leaves a pattern as strong as faint colour noise."""
-    return planes.mul_(255).round_().div_(255)
+    chroma = _code(filters.whole_levels(functional.avg_pool2d(ycc[:, 1:], subsampling)), tables[:, 1:])
+    chroma = functional.interpolate(filters.whole_levels(chroma), rgb.shape[-2:], mode="bilinear")
+    return filters.to_rgb(filters.whole_levels(torch.cat([luma.clamp_(0, 1), chroma], dim=1)))
 
 
 def _code(planes: Tensor, tables: Tensor) -> Tensor:

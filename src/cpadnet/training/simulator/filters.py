@@ -29,8 +29,12 @@ def luma(rgb: Tensor) -> Tensor:
     return (rgb * _TO_YCC[0].to(rgb.device).view(1, 3, 1, 1)).sum(1, keepdim=True)
 
 
+def whole_levels(image: Tensor) -> Tensor:
+    return (image * 255).round_().div_(255)
+
+
 def quantise(image: Tensor) -> Tensor:
-    return (image * 255).round_().clamp_(0, 255).div_(255)
+    return whole_levels(image).clamp_(0, 1)
 
 
 def convolve(image: Tensor, kernel: Tensor, dilation: int = 1) -> Tensor:
