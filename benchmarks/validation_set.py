@@ -13,7 +13,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from learned_camera import LearnedCamera
+import torch
+
+from cpadnet.photo import read_info
+from cpadnet.training.imitate import imitate
+from cpadnet.training.simulator import Dice, filters
+from cpadnet.training.simulator.sensor import Sensor, SensorNoise
 
 SIDE, CROPS, SHOTS = 256, 48, 40
 WHITE_BALANCE = np.float32([1.7, 1, 2])
@@ -48,6 +53,16 @@ def shoot(iso, reduce_luma, random, scene):
     return cv2.cvtColor(cv2.merge([luma, *chroma]), cv2.COLOR_YCrCb2BGR)
 
 
+@torch.no_grad()
+def shoot_like(imitation, sensor, dice, scene):
+    rgb = torch.from_numpy(scene).flip(2).permute(2, 0, 1)[None] / 255
+    frame = sensor.mosaic(rgb, light=torch.tensor(1.0), blur=dice.uniform(0, 0))
+    shot, none = torch.tensor(imitation.shot), torch.tensor(0.0)
+    captured = SensorNoise(shot, 2.5 * shot, none, none).add_to(frame, dice)
+    processed = filters.quantise(imitation(sensor.render(sensor.demosaic(captured))))
+    return (255 * processed[0]).round().byte().permute(1, 2, 0).flip(2).numpy()
+
+
 def coded(picture, quality):
     return cv2.imdecode(
         cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], cv2.IMREAD_COLOR
@@ -67,8 +82,9 @@ def main(folder, paths, like, steps):
     random, photos = np.random.default_rng(0), [cv2.imread(str(path)) for path in paths]
     folder.mkdir(parents=True)
     if like:
-        learned = LearnedCamera(like, steps)
-        cameras = [(learned.iso, learned.shoot)]
+        dice = Dice.seeded(1, 0)
+        camera = partial(shoot_like, imitate(like, steps), Sensor.fixed(dice, SIDE, SIDE), dice)
+        cameras = [(read_info(like).camera.iso, camera)]
     else:
         kinds = itertools.product((1600, 3200, 6400, 12800), LUMA_REDUCERS)
         cameras = [(iso, partial(shoot, iso, reduce_luma, random)) for iso, reduce_luma in kinds]

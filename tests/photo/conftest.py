@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+import struct
 import subprocess
 
 import numpy as np
@@ -49,11 +50,11 @@ class Files:
             return page.asarray().reshape(page.imagelength, page.imagewidth, -1)
 
     @classmethod
-    def dng(cls, orientation=1, xmp=b"", height=64, width=96):
+    def dng(cls, orientation=1, xmp=b"", height=64, width=96, scene=None, jpeg=b""):
         """A Bayer mosaic of `scene`, from a camera with sRGB's colours and weak red and blue."""
-        light = (cls.scene(height, width) / 255) ** 2.2 * (0.5, 1, 0.8)
+        light = ((cls.scene(height, width) if scene is None else scene) / 255) ** 2.2 * (0.5, 1, 0.8)
         light[0, 0] = light[0, 1] = 1  # a glint, which shows LibRaw where the sensor clips
-        rows, columns = np.indices((height, width))
+        rows, columns = np.indices(light.shape[:2])
         mosaic = np.rint(light[rows, columns, rows % 2 + columns % 2] * 16383).astype(np.uint16)
         xyz_to_srgb = (32406, -15372, -4986, -9689, 18758, 415, 557, -2040, 10570)
         gains = np.repeat((0.5, 1, 0.8), 3)
@@ -72,7 +73,14 @@ class Files:
             (50778, "H", 1, 21),
             *([(700, "B", len(xmp), xmp)] if xmp else []),
         ]
-        return cls.tiff(mosaic[..., None], photometric="cfa", extratags=tags)
+        file = bytearray(cls.tiff(mosaic[..., None], photometric="cfa", extratags=tags))
+        if jpeg:  # in a second directory
+            (entries,) = struct.unpack_from("<H", file, 8)
+            struct.pack_into("<I", file, 10 + 12 * entries, len(file))
+            file += struct.pack(
+                "<H" + 2 * "HHII" + "I", 2, 513, 4, 1, len(file) + 30, 514, 4, 1, len(jpeg), 0
+            )
+        return bytes(file) + jpeg
 
     @staticmethod
     def xmp(body):

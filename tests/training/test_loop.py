@@ -79,6 +79,8 @@ def test_a_diverged_run_saves_nothing(tiny_recipe, tmp_path):
         ({"patch": 64}, r"0\.png: smaller"),
         ({"photos": "nowhere"}, "nowhere: not a folder"),
         ({"pairs": None}, "--data"),
+        ({"mix": {"learned": 1}}, "--cameras"),
+        ({"mix": {"learned": 1}, "cameras": "nowhere"}, "nowhere: not a folder with cameras"),
     ],
 )
 def test_faults_in_the_data_are_named_before_training(tiny_recipe, tmp_path, data, message):

@@ -14,6 +14,7 @@ from cpadnet.cli.denoise import denoise
 from cpadnet.cli.display import fail
 from cpadnet.cli.eval import evaluate
 from cpadnet.cli.export import export
+from cpadnet.cli.imitate import imitate
 from cpadnet.cli.info import info
 from cpadnet.cli.sweep import sweep
 from cpadnet.cli.train import train
@@ -33,6 +34,7 @@ app.command()(info)
 app.command()(sweep)
 app.command()(ui)
 app.command()(train)
+app.command()(imitate)
 app.command("eval")(evaluate)
 app.command()(export)
 

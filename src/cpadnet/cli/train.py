@@ -18,6 +18,7 @@ def train(
     recipe: Annotated[str, Argument(help="A TOML file, or a built-in recipe such as fast or finetune.")],
     data: Annotated[Path | None, Option(help="Real pairs: a pairs.csv, or a data set's folder.")] = None,
     photos: Annotated[Path | None, Option(help="A folder of clean photos to simulate noise over.")] = None,
+    cameras: Annotated[Path | None, Option(help="A folder of cameras from `cpadnet imitate`.")] = None,
     start: Annotated[str | None, Option(metavar="NAME_OR_FILE", help="Begin from this model.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="[default: runs/RECIPE]")] = None,
     steps: Annotated[int | None, Option(min=1, help="Train for this many steps.")] = None,
@@ -47,7 +48,8 @@ def train(
             f"--set takes TOML, such as data.batch=8 or 'precision=\"fp32\"': {error}"
         ) from error
     changes |= _given(start=start, steps=steps, minutes=minutes, seed=seed)
-    changes.setdefault("data", {}).update(_given(pairs=data and str(data), photos=photos and str(photos)))
+    places = _given(pairs=data, photos=photos, cameras=cameras)
+    changes.setdefault("data", {}).update({key: str(path) for key, path in places.items()})
     loaded, folder = load_recipe(recipe, changes), output or Path("runs", Path(recipe).stem)
 
     stop = threading.Event()

@@ -82,7 +82,10 @@ def read_spec(path: Path) -> ModelSpec:
 
 def weight_files(path: Path) -> list[Path]:
     """The files that hold a checkpoint's tensors: itself, then `NAME.2.safetensors` and on if it is split."""
-    return [part_path(path, number) for number in range(1, int(read_metadata(path).get("parts", 1)) + 1)]
+    metadata = read_metadata(path)
+    if "shot" in metadata:
+        raise ModelError(f"{path}: a camera for --cameras, not a model")
+    return [part_path(path, number) for number in range(1, int(metadata.get("parts", 1)) + 1)]
 
 
 def part_path(path: Path, number: int) -> Path:

@@ -13,6 +13,8 @@ from cpadnet.models.paper import ENCODERS, NETWORKS, paper_spec
 
 _FOLDER = Path(__file__).with_name("recipes")
 _LENGTHS = {"steps", "minutes"}
+PLACES = ("pairs", "photos", "cameras")
+"""The keys of `Data` that are paths."""
 
 
 def _require(holds: bool, message: str) -> None:
@@ -29,6 +31,7 @@ class Mix:
     camera: float = 0.0
     grain: float = 0.0
     clean: float = 0.0
+    learned: float = 0.0
 
     def __post_init__(self) -> None:
         shares = asdict(self).values()
@@ -43,6 +46,7 @@ class Mix:
 class Data:
     pairs: str | None = None
     photos: str | None = None
+    cameras: str | None = None
     mix: Mix = Mix(pairs=1.0)
     patch: int = 128
     stride: int = 1
@@ -124,7 +128,7 @@ def _read(name: str, folder: Path, within: tuple[Path, ...]) -> dict[str, Any]:
     _require(path not in within, "its bases form a circle")
     table = tomllib.loads(path.read_text("utf-8-sig"))
     # Paths in a file are relative to that file.
-    for owner, keys in ((table, ("start", "teacher")), (table.get("data"), ("pairs", "photos"))):
+    for owner, keys in ((table, ("start", "teacher")), (table.get("data"), PLACES)):
         for key in keys:
             if isinstance(owner, dict) and isinstance(owner.get(key), str) and owner[key] not in SHIPPED:
                 owner[key] = str(path.parent / Path(owner[key]).expanduser())

@@ -1,4 +1,4 @@
-"""Opening a recipe's real pairs and clean photos, and splitting a validation set off each."""
+"""Opening a recipe's real pairs, clean photos and learned cameras, and splitting off a validation set."""
 
 import math
 import random
@@ -16,13 +16,19 @@ from cpadnet.camera import Camera
 from cpadnet.datasets import PairSet, open_pairs, read_rgb
 from cpadnet.errors import DataError, SettingError
 from cpadnet.training.recipe import Data
-from cpadnet.training.simulator import Dice, Scenes, Shots, shots
+from cpadnet.training.simulator import Dice, Imitation, Scenes, Shots, shots
 from cpadnet.vector import Encoder
 
 _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp"}
 _PHOTO_PIXELS = 2_000_000
 # The shares of scenes that are magnified, and of the rest that are smoothed.
-_VIEWS = {"raw": (0.8, 0.5), "camera": (0.5, 0.5), "grain": (0.35, 0.5), "clean": (0.1, 0.0)}
+_VIEWS = {
+    "raw": (0.8, 0.5),
+    "camera": (0.5, 0.5),
+    "grain": (0.35, 0.5),
+    "clean": (0.1, 0.0),
+    "learned": (0.75, 0.8),
+}
 
 Patches = tuple[list[Camera], NDArray]
 """Settings, and pictures as (N, 2, H, W, 3) in 0..255: noisy, then clean."""
@@ -35,10 +41,14 @@ class Source:
     pairs: PairSet | None
     indices: list[int]
     scenes: Scenes | None
+    cameras: tuple[Imitation, ...] = ()
 
     def simulate(self, kind: str, dice: Dice, size: int) -> Shots:
         assert self.scenes
-        return shots.KINDS[kind](self.scenes.views(dice, size, *_VIEWS[kind]), dice)
+        scene = self.scenes.views(dice, size, *_VIEWS[kind])
+        return (
+            shots.learned(scene, dice, self.cameras) if kind == "learned" else shots.KINDS[kind](scene, dice)
+        )
 
     def read(self, places: list[tuple[int, int, int]], size: int) -> Patches:
         """Real patches at each (pair, top, left)."""
@@ -81,11 +91,12 @@ def open_sources(data: Data, encoder: Encoder | None, device: torch.device) -> t
         return Source(pairs, kept, None), Source(pairs, sorted(held), None)
     if not data.photos:
         raise DataError("this recipe simulates noise over clean photos: give their folder with --photos")
+    cameras = _load_cameras(data.cameras, device) if data.mix.learned else ()
     photos = _read_photos(Path(data.photos))
     spared = hold_out([str(index) for index in range(len(photos))], data.validation)
     training = Scenes([photo for index, photo in enumerate(photos) if index not in spared], device)
     validation = Scenes([photos[index] for index in sorted(spared)], device, seed=1) if spared else None
-    return Source(pairs, kept, training), Source(pairs, sorted(held), validation)
+    return Source(pairs, kept, training, cameras), Source(pairs, sorted(held), validation, cameras)
 
 
 def hold_out(scenes: list[str], share: float) -> set[int]:
@@ -110,6 +121,15 @@ def _check(pairs: PairSet, patch: int, encoder: Encoder | None) -> None:
                 encoder.encode(pair.camera)
         except SettingError as error:
             raise DataError(f"{pair.noisy.path}: {error}") from error
+
+
+def _load_cameras(folder: str | None, device: torch.device) -> tuple[Imitation, ...]:
+    if not folder:
+        raise DataError("this recipe needs cameras from `cpadnet imitate`: give their folder with --cameras")
+    paths = sorted(Path(folder).glob("[!.]*.safetensors"))
+    if not paths:
+        raise DataError(f"{folder}: not a folder with cameras from `cpadnet imitate`")
+    return tuple(Imitation.load(path, device) for path in paths)
 
 
 def _read_photos(folder: Path) -> list[NDArray[np.uint8]]:

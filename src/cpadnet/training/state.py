@@ -12,7 +12,7 @@ from cpadnet import files, schema
 from cpadnet.errors import DataError
 from cpadnet.models.spec import read_metadata
 from cpadnet.nn import Network
-from cpadnet.training.recipe import Recipe
+from cpadnet.training.recipe import PLACES, Recipe
 
 
 @dataclass
@@ -59,7 +59,5 @@ def load_state(
 
 
 def _fixed(recipe: Recipe) -> dict[str, object]:
-    data = {
-        f"data.{key}": value for key, value in asdict(recipe.data).items() if key not in ("pairs", "photos")
-    }
+    data = {f"data.{key}": value for key, value in asdict(recipe.data).items() if key not in PLACES}
     return {"model": recipe.model, "seed": recipe.seed, "optimiser": recipe.optimiser} | data

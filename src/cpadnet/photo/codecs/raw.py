@@ -7,10 +7,12 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pyvips
 import rawpy
+from numpy.typing import NDArray
 
 from cpadnet.photo import icc
 from cpadnet.photo.codecs import codec
@@ -23,6 +25,16 @@ _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's, for each of LibRaw's flips
 _STDERR_LOCK = threading.Lock()
 
 
+@dataclass(frozen=True)
+class Mosaic:
+    """A Bayer sensor's own data, in 0..1, and the camera's JPEG of it. Neither is turned upright."""
+
+    samples: NDArray[np.float32]
+    red_site: tuple[int, int]
+    white_balance: tuple[float, float, float]
+    jpeg: bytes
+
+
 def size(data: Data) -> tuple[int, int] | None:
     """Width and height as displayed, or None if LibRaw cannot open the file."""
     with suppress(rawpy.LibRawError), _opened(data) as raw:
@@ -33,27 +45,18 @@ def size(data: Data) -> tuple[int, int] | None:
 
 def decode(data: Data, tags: Tags) -> Frame:
     """Upright 16-bit Rec. 2020 with the sRGB curve, at the camera's white balance and exposure."""
-    if len(data) < _least_length(tags):
-        raise RefusalError("the file is truncated")
-    try:
-        with _opened(data) as raw:
-            with _quiet():
-                raw.unpack()
-            pattern = raw.raw_pattern
-            # On X-Trans, LibRaw takes AHD to mean three slow passes of its own method, and PPG to mean one.
-            x_trans = pattern is not None and len(pattern) == 6
-            samples = raw.postprocess(
-                demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG if x_trans else rawpy.DemosaicAlgorithm.AHD,
-                use_camera_wb=True,
-                no_auto_bright=True,
-                output_color=rawpy.ColorSpace.Rec2020,
-                gamma=(2.4, 12.92),
-                output_bps=16,
-            )
-    except rawpy.LibRawError as error:
-        raise RefusalError(
-            "its sensor data is truncated, damaged, or of a kind that LibRaw cannot read"
-        ) from error
+    with _unpacked(data, tags) as raw:
+        pattern = raw.raw_pattern
+        # On X-Trans, LibRaw takes AHD to mean three slow passes of its own method, and PPG to mean one.
+        x_trans = pattern is not None and len(pattern) == 6
+        samples = raw.postprocess(
+            demosaic_algorithm=rawpy.DemosaicAlgorithm.PPG if x_trans else rawpy.DemosaicAlgorithm.AHD,
+            use_camera_wb=True,
+            no_auto_bright=True,
+            output_color=rawpy.ColorSpace.Rec2020,
+            gamma=(2.4, 12.92),
+            output_bps=16,
+        )
     grey = samples.shape[2] == 1
     return Frame(samples, 16, icc=icc.build("Rec. 2020, sRGB curve", icc.REC_2020, icc.SRGB_CURVE, grey=grey))
 
@@ -61,12 +64,30 @@ def decode(data: Data, tags: Tags) -> Frame:
 def preview(data: Data, size: int) -> Frame | None:
     """The camera's own embedded JPEG, if it is large enough."""
     with suppress(rawpy.LibRawError, pyvips.Error, RefusalError), _opened(data) as raw:
-        orientation, embedded = _ORIENTATIONS[raw.sizes.flip & 7], raw.extract_thumb()
-        if embedded.format == rawpy.ThumbFormat.JPEG:
-            frame = codec("jpeg").preview(embedded.data, size)
-            if 2 * max(frame.samples.shape) >= size:
-                return replace(frame, samples=upright(frame.samples, orientation))
+        orientation, frame = _ORIENTATIONS[raw.sizes.flip & 7], codec("jpeg").preview(_jpeg_inside(raw), size)
+        if 2 * max(frame.samples.shape) >= size:
+            return replace(frame, samples=upright(frame.samples, orientation))
     return None
+
+
+def mosaic(data: Data, tags: Tags) -> Mosaic:
+    with _unpacked(data, tags) as raw:
+        pattern = raw.raw_pattern
+        if pattern is None or pattern.shape != (2, 2) or raw.color_desc != b"RGBG":
+            raise RefusalError("its sensor has no Bayer pattern")
+        black = float(np.mean(raw.black_level_per_channel))
+        samples = (raw.raw_image_visible.astype(np.float32) - black) / (raw.white_level - black)
+        row, column = np.argwhere(raw.raw_colors_visible[:2, :2] == 0)[0]
+        red, green, blue = raw.camera_whitebalance[:3]
+    with _opened(data) as raw:  # Once it has unpacked a buffer, LibRaw garbles the JPEG.
+        return Mosaic(samples, (row, column), (red / green, 1.0, blue / green), _jpeg_inside(raw))
+
+
+def _jpeg_inside(raw: rawpy.RawPy) -> bytes:
+    with suppress(rawpy.LibRawError):
+        if (embedded := raw.extract_thumb()).format == rawpy.ThumbFormat.JPEG:
+            return bytes(embedded.data)
+    raise RefusalError("there is no JPEG inside it")
 
 
 def _least_length(tags: Tags) -> float:
@@ -84,6 +105,21 @@ def _opened(data: Data) -> Iterator[rawpy.RawPy]:
     with rawpy.RawPy() as raw:
         raw.open_buffer(io.BytesIO(data))
         yield raw
+
+
+@contextmanager
+def _unpacked(data: Data, tags: Tags) -> Iterator[rawpy.RawPy]:
+    if len(data) < _least_length(tags):
+        raise RefusalError("the file is truncated")
+    try:
+        with _opened(data) as raw:
+            with _quiet():
+                raw.unpack()
+            yield raw
+    except rawpy.LibRawError as error:
+        raise RefusalError(
+            "its sensor data is truncated, damaged, or of a kind that LibRaw cannot read"
+        ) from error
 
 
 @contextmanager

@@ -59,6 +59,11 @@ def gaussian(image: Tensor, sigma: Tensor, radius: int) -> Tensor:
     return convolve(convolve(image, row), row.mT)
 
 
+def coarse(image: Tensor, side: int) -> Tensor:
+    """The means of squares of `side` pixels, interpolated back to full size."""
+    return functional.interpolate(functional.avg_pool2d(image, side), image.shape[-2:], mode="bilinear")
+
+
 def smooth(image: Tensor, threshold: Tensor, levels: int) -> Tensor:
     """Flatten detail whose local amplitude is under about `threshold`, and keep stronger edges."""
     kept = torch.zeros_like(image)

@@ -111,6 +111,17 @@ def _follow_edges(shots: list[Tensor], dice: Dice) -> list[Tensor]:
     return results
 
 
+def give_back(shots: list[Tensor], before: list[Tensor], dice: Dice) -> None:
+    """In place, return some of the coarser noise that was removed, as a gentler camera would leave it."""
+    for planes, most, softness, radius in (
+        (slice(1), 0.45, dice.uniform(0.5, 1.1), 3),
+        (slice(1, 3), 0.6, dice.uniform(2, 4), 8),
+    ):
+        share = dice.sometimes(0.5, dice.uniform(0, most), 0.0)
+        for shot, plain in zip(shots, before, strict=True):
+            shot[:, planes] += share * filters.gaussian(plain[:, planes] - shot[:, planes], softness, radius)
+
+
 def sharpen(shots: list[Tensor], dice: Dice, most: float, choosy: float) -> None:
     """Unsharp-mask the luma, in place. A share `choosy` of cameras spare flat areas, and so roughen edges."""
     amount, radius = dice.sometimes(0.85, dice.uniform(0, most), 0.0), dice.uniform(0.6, 1.5)
@@ -123,9 +134,8 @@ def sharpen(shots: list[Tensor], dice: Dice, most: float, choosy: float) -> None
 
 def _variance(shots: list[Tensor], local: Tensor) -> Tensor:
     """Of the noise: one figure a picture, or as far as `local` says, one that follows the scene."""
-    coarse = functional.avg_pool2d((shots[0] - shots[1]).square_(), 16) / 2
-    coarse = torch.lerp(coarse.mean((2, 3), keepdim=True), coarse, local)
-    return functional.interpolate(coarse, shots[0].shape[-2:], mode="bilinear") + 1e-12
+    nearby = filters.coarse((shots[0] - shots[1]).square_(), 16)
+    return torch.lerp(nearby.mean((2, 3), keepdim=True), nearby, local) / 2 + 1e-12
 
 
 def _neighbours(image: Tensor, distance: int) -> dict[tuple[int, int], Tensor]:

@@ -1,6 +1,6 @@
 """A Bayer sensor and a plain RAW development, with the paper's noise: variance = read + shot x signal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -19,6 +19,12 @@ _MALVAR = (
 )
 
 
+def _bayer(height: int, width: int, odd_row: Tensor, odd_column: Tensor) -> Tensor:
+    """The colour that each site sees, given where red is."""
+    rows, columns, colours = (torch.arange(size, device=odd_row.device) for size in (height, width, 3))
+    return ((rows[:, None] + odd_row) % 2 + (columns + odd_column) % 2 == colours.view(1, 3, 1, 1)).float()
+
+
 @dataclass(frozen=True)
 class Sensor:
     """One random camera a picture."""
@@ -35,9 +41,7 @@ class Sensor:
 
     @classmethod
     def draw(cls, dice: Dice, height: int, width: int) -> "Sensor":
-        rows = (torch.arange(height, device=dice.device)[:, None] + dice.chance(0.5)) % 2
-        columns = (torch.arange(width, device=dice.device) + dice.chance(0.5)) % 2
-        mask = (rows + columns == torch.arange(3, device=dice.device).view(1, 3, 1, 1)).float()
+        mask = _bayer(height, width, dice.chance(0.5), dice.chance(0.5))
         daylight, one = dice.uniform(), torch.ones(dice.count, 1, 1, 1, device=dice.device)
         gains = torch.cat([1.25 + 1.1 * daylight, one, 2.7 - 1.3 * daylight], dim=1) * dice.factor(0.12, 3)
         # How much of each other colour is taken out of red, green and blue.
@@ -66,6 +70,14 @@ class Sensor:
             edge_following=dice.sometimes(0.5, dice.uniform(0, 6), 0.0),
         )
 
+    @classmethod
+    def fixed(cls, dice: Dice, height: int, width: int) -> "Sensor":
+        """Random only in its colours and tones: it starts on a red site, and demosaics as Malvar does."""
+        always = dice.chance(1.0)
+        return replace(
+            cls.draw(dice, height, width), mask=_bayer(height, width, ~always, ~always), malvar=always
+        )
+
     def mosaic(self, scene: Tensor, light: Tensor, blur: Tensor) -> Tensor:
         """The noiseless raw frame, (N, 1, H, W), that develops to about `scene` when `light` is 1."""
         encoded = torch.lerp(scene, 0.5 - torch.sin(torch.asin(1 - 2 * scene) / 3), self.contrast)
@@ -77,7 +89,8 @@ class Sensor:
     def demosaic(self, raw: Tensor) -> Tensor:
         """White-balanced camera RGB."""
         raw = (raw * (self.white_balance * self.mask).sum(1, keepdim=True)).clamp_(max=1)
-        return torch.where(self.malvar, self._malvar(raw), self._directional(raw))
+        linear = self._malvar(raw)
+        return linear if self.malvar.all() else torch.where(self.malvar, linear, self._directional(raw))
 
     def _directional(self, raw: Tensor) -> Tensor:
         estimates, changes = [], []

@@ -1,7 +1,7 @@
-"""The four kinds of simulated photo. Each turns clean scenes into noisy and clean pictures, with settings."""
+"""The kinds of simulated photo. Each turns clean scenes into noisy and clean pictures, with settings."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor
 
 from cpadnet.training.simulator import coding, filters, processing
 from cpadnet.training.simulator.dice import Dice
+from cpadnet.training.simulator.imitation import Imitation
 from cpadnet.training.simulator.sensor import FULL_FRAME_SHOT, Sensor, SensorNoise
 
 # Shot variance against full frame's, for APS-C, Four Thirds, 1 inch and phone sensors.
@@ -54,17 +55,42 @@ def camera(scene: Tensor, dice: Dice, iso: Tensor | None = None) -> Shots:
     size = dice.choice(_SENSORS)
     iso = _hand_held_iso(dice) / size.clamp(min=2) * 2 if iso is None else iso
     noise = SensorNoise.draw(dice, FULL_FRAME_SHOT * size * iso * dice.factor(0.55), dice.log_uniform(1.2, 5))
-    sensor = Sensor.draw(dice, *scene.shape[-2:])
+    shots = _three_shots(scene, Sensor.draw(dice, *scene.shape[-2:]), noise, dice)
+    shots = processing.reduce_noise([filters.to_ycc(each) for each in shots], dice)
+    processing.sharpen(shots, dice, most=1.8, choosy=0.6)
+    return _with_settings(*coding.save(shots[0], (shots[1] + shots[2]) / 2, dice), iso, size, dice)
+
+
+def learned(scene: Tensor, dice: Dice, cameras: Sequence[Imitation]) -> Shots:
+    """As `camera`, with real cameras' noise reduction: at other noise levels, and often weakened."""
+    size = dice.choice([each for each in _SENSORS if each < 2])
+    iso = dice.log_uniform(1400, 10000)
+    shot = FULL_FRAME_SHOT * size * iso * dice.factor(0.45)
+    noise = SensorNoise.draw(dice, shot, dice.log_uniform(1.2, 4))
+    plain = _three_shots(scene, Sensor.fixed(dice, *scene.shape[-2:]), noise, dice)
+    expected = shot.sqrt() * dice.log_uniform(0.55, 1.2)
+    owners = dice.uniform(0, len(cameras)).long().flatten()
+    processed, tones = torch.stack(plain), filters.coarse((plain[1] + plain[2]) / 2, 16)
+    for number, imitation in enumerate(cameras):
+        if (own := owners == number).any():
+            scale = expected[own] / imitation.shot**0.5
+            processed[:, own] = torch.stack(
+                [imitation.at_scale(each[own], tones[own], scale) for each in plain]
+            )
+    shots = [filters.to_ycc(each) for each in processed]
+    processing.give_back(shots, [filters.to_ycc(each) for each in plain], dice)
+    processing.sharpen(shots, dice, most=0.8, choosy=0.5)
+    return _with_settings(*coding.save(shots[0], (shots[1] + shots[2]) / 2, dice), iso, size, dice)
+
+
+def _three_shots(scene: Tensor, sensor: Sensor, noise: SensorNoise, dice: Dice) -> list[Tensor]:
+    """Plainly developed. The last two have opposite noise, so their mean keeps only its average effect."""
     light = dice.sometimes(0.25, dice.log_uniform(0.15, 1), dice.factor(0.4))
     frame = sensor.mosaic(_fringed(scene, dice), light, _lens_blur(dice))
     ideal, first, second = (
         sensor.demosaic(each) for each in (frame, noise.add_to(frame, dice), noise.add_to(frame, dice))
     )
-    # A second shot and its mirror image: their noise all but cancels, and what it does on average remains.
-    shots = [filters.to_ycc(sensor.render(each)) for each in (first, second, 2 * ideal - second)]
-    shots = processing.reduce_noise(shots, dice)
-    processing.sharpen(shots, dice, most=1.8, choosy=0.6)
-    return _with_settings(*coding.save(shots[0], (shots[1] + shots[2]) / 2, dice), iso, size, dice)
+    return [sensor.render(each) for each in (first, second, 2 * ideal - second)]
 
 
 def grain(scene: Tensor, dice: Dice) -> Shots:
@@ -115,6 +141,7 @@ KINDS: dict[str, Callable[[Tensor, Dice], Shots]] = {
     "grain": grain,
     "clean": clean,
 }
+"""The kinds that need nothing but scenes."""
 
 
 def _hand_held_iso(dice: Dice) -> Tensor:
