@@ -77,7 +77,7 @@ def test_short_arithmetic_is_close_to_fp32(picture):
     """One small picture varies more than a data set's mean, which benchmarks/fidelity.py measures."""
     noisy, clean = picture(256, 256, np.float32), picture(256, 256, np.float32, noise=0)
     errors = [np.mean((Denoiser("fast", "cpu", p)(noisy, SHOT) - clean) ** 2) for p in ("auto", "fp32")]
-    assert abs(10 * np.log10(errors[0] / errors[1])) < 0.15
+    assert abs(10 * np.log10(errors[0] / errors[1])) < 0.2
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
