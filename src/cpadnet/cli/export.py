@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from cpadnet.cli import options
 from cpadnet.cli.display import printable
 from cpadnet.errors import OutputError
 
@@ -22,8 +23,7 @@ def export(
     output = output or Path(f"{Path(model).stem}.onnx")
     if output.suffix.lower() != ".onnx":
         raise OutputError(f"{output}: an ONNX model's name must end in .onnx")
-    if output.exists() and not overwrite:
-        raise OutputError(f"{output}: already exists; --overwrite replaces it")
+    options.refuse_existing(output, overwrite)
     require_train_extra("export", "torch", "onnxscript")
 
     from cpadnet.nn import load_network

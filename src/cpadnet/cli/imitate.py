@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from cpadnet.cli import options
 from cpadnet.cli.display import printable
 from cpadnet.errors import OutputError
 
@@ -23,8 +24,7 @@ def imitate(
     output = output or Path("cameras", f"{raw.stem}.safetensors")
     if output.suffix != ".safetensors":
         raise OutputError(f"{output}: a camera's name must end in .safetensors")
-    if output.exists() and not overwrite:
-        raise OutputError(f"{output}: already exists; --overwrite replaces it")
+    options.refuse_existing(output, overwrite)
     require_train_extra("imitate", "torch")
 
     from rich.progress import Progress

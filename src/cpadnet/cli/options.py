@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from cpadnet.camera import Camera, parse_f_number, parse_iso, parse_shutter
-from cpadnet.errors import SettingError
+from cpadnet.errors import OutputError, SettingError
 
 if TYPE_CHECKING:
     from cpadnet.controls import Controls
@@ -56,6 +56,11 @@ PARSERS: dict[str, Callable[[str], float]] = {
     "luma": parse_amount,
     "chroma": parse_amount,
 }
+
+
+def refuse_existing(output: Path, overwrite: bool) -> None:
+    if os.path.lexists(output) and not overwrite:
+        raise OutputError(f"{output}: already exists; --overwrite replaces it")
 
 
 def read_controls(camera: str | None, mask: Path | None, **typed: str | None) -> "Controls":

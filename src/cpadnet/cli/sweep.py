@@ -1,6 +1,5 @@
 """`cpadnet sweep`."""
 
-import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -78,8 +77,7 @@ def sweep(
 def _check_output(output: Path, inputs: list[Path], overwrite: bool) -> None:
     if any(files.same_file(output, path) for path in inputs):
         raise OutputError(f"{output}: is an input, which -o never overwrites")
-    if os.path.lexists(output) and not overwrite:
-        raise OutputError(f"{output}: already exists; --overwrite replaces it")
+    options.refuse_existing(output, overwrite)
 
 
 def _split(text: str) -> list[str]:
