@@ -1,7 +1,7 @@
 """Training batches. Each depends on the seed and the step alone, which is what makes resuming exact.
 
-Samples are made a pool at a time on the training device, while a thread reads the next pool's real
-patches, so a GPU runs a few large kernels rather than waiting on many small ones.
+Samples are made a pool at a time on the training device, so a GPU runs a few large kernels rather than
+waiting on many small ones. A large pool is made in pieces, and a thread reads the next piece's real patches.
 """
 
 import itertools
@@ -22,6 +22,7 @@ from cpadnet.training.sources import Patches, Source, real_shots
 from cpadnet.vector import Encoder
 
 _TEACHER_SHARE = 0.5
+_PIECE_PIXELS = 48_000_000  # Simulating takes many times the memory of its result.
 _SLACK = 1.55 * filters.LEVEL
 
 
@@ -64,21 +65,32 @@ class Batches:
     def from_step(self, first_step: int) -> Iterator[Batch]:
         data = self.recipe.data
         first_pool, skip = divmod(first_step, data.pool * data.reuse)
+        sizes, pool = self._piece_sizes(), None
         with ThreadPoolExecutor(1) as reader:
-            patches = reader.submit(self._read, first_pool)
+            patches = reader.submit(self._read, first_pool * len(sizes))
             for number in itertools.count(first_pool):
-                pool = self._make(number, patches.result())
-                patches = reader.submit(self._read, number + 1)  # not sooner: the two would share the GIL
+                for index in range(len(sizes)):
+                    serial = number * len(sizes) + index
+                    piece = self._make(serial, patches.result())
+                    patches = reader.submit(self._read, serial + 1)  # not sooner: the two would share the GIL
+                    pool = pool or Batch(*(each.new_empty(sum(sizes), *each.shape[1:]) for each in piece))
+                    for whole, part in zip(pool, piece, strict=True):
+                        whole.split(sizes)[index].copy_(part)
+                assert pool
                 yield from itertools.islice(self._deal(pool, number), skip, None)
                 skip = 0
 
-    def _counts(self, number: int) -> dict[str, int]:
-        """Samples of each kind in this process's pool: the mix, rounded at random."""
+    def _piece_sizes(self) -> list[int]:
+        """The samples in each piece of this process's pool: whole batches."""
         data = self.recipe.data
-        shares = asdict(data.mix)
-        ends = (
-            np.cumsum([0, *shares.values()]) / sum(shares.values()) * (data.pool * data.batch // self.world)
-        )
+        batch = data.batch // self.world
+        most = max(1, _PIECE_PIXELS // (batch * data.patch**2))
+        return [batch * min(most, data.pool - first) for first in range(0, data.pool, most)]
+
+    def _counts(self, number: int) -> dict[str, int]:
+        """Samples of each kind in a piece: the mix, rounded at random."""
+        shares, sizes = asdict(self.recipe.data.mix), self._piece_sizes()
+        ends = np.cumsum([0, *shares.values()]) / sum(shares.values()) * sizes[number % len(sizes)]
         counts = np.diff(np.floor(ends + self._random(number, 0).uniform(0.001, 0.999)).astype(int))
         return dict(zip(shares, counts.tolist(), strict=True))
 
@@ -109,14 +121,15 @@ class Batches:
         push = None
         if self.encoder and self.encoder.steerable:
             shots, push = steering.steer(shots, replace(dice, count=len(shots.iso)), data.pushed)
-        pool = to_batch(shots, self.encoder, push)
+        piece = to_batch(shots, self.encoder, push)
         if self.teacher:
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda"):
-                pieces = (each.split(data.batch) for each in (pool.noisy, pool.target, pool.condition))
-                for noisy, target, condition in zip(*pieces, strict=True):
-                    noisy = noisy.contiguous(memory_format=torch.channels_last)
-                    target.lerp_(self.teacher(noisy, condition).clamp(0, 1), _TEACHER_SHARE)
-        return pool
+                batches = (each.split(data.batch // self.world) for each in piece)
+                for noisy, target, condition, slack in zip(*batches, strict=True):
+                    taught = self.teacher(noisy.contiguous(memory_format=torch.channels_last), condition)
+                    # A clean picture's target is exact already.
+                    target.lerp_(taught.clamp(0, 1), _TEACHER_SHARE * (slack == 0).view(-1, 1, 1, 1))
+        return piece
 
     def _graft(self, real: Shots, dice: Dice) -> Shots:
         """Shade both pictures by a photo's detail and a colour cast: new scenes under real noise."""

@@ -18,7 +18,7 @@ from cpadnet.training.processes import Process, join
 from cpadnet.training.recipe import Recipe
 from cpadnet.training.sources import open_sources
 from cpadnet.training.state import Clock, load_state, save_state
-from cpadnet.training.step import Stepper, compile_blocks
+from cpadnet.training.step import Stepper, compile_network
 from cpadnet.training.validation import Validation
 
 MODEL_FILE = "model.safetensors"
@@ -140,7 +140,7 @@ class _Run:
         if teacher.spec.encoder not in (None, self.network.spec.encoder):
             raise ModelError(f"{model}: a teacher needs the same camera ranges and devices as its student")
         if self.recipe.compile and self.process.device.type == "cuda":
-            compile_blocks(teacher)
+            compile_network(teacher)
         return teacher
 
     def _place(self, network: Network) -> Network:

@@ -38,7 +38,6 @@ def join(device_name: str) -> Iterator[Process]:
     device = torch.device(device_name)
     if device.type == "cuda":
         torch.cuda.set_device(device)
-        torch.backends.cudnn.benchmark = True
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Process(device)
         return

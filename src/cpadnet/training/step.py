@@ -8,20 +8,21 @@ from cpadnet.nn.network import Block
 from cpadnet.nn.precision import cpu_has_bf16
 from cpadnet.training.batches import Batch
 from cpadnet.training.losses import LOSSES
+from cpadnet.training.natural import Natural
 from cpadnet.training.optimiser import build_optimisers
 from cpadnet.training.recipe import Recipe
 
 _STEPS_BEFORE_RECORDING = 3
 
 
-def compile_blocks(network: Network) -> None:
-    """Blocks of one level share their compiled code, so this takes a fraction of the whole network's time."""
+def compile_network(network: Network) -> None:
+    """The small one whole. The others by block, which is far quicker: those of a level share their code."""
     torch._dynamo.config.recompile_limit = 64
     # PyTorch 2.11 fails on NAF blocks with this fusion, which 2.9 does not have.
     options = dict.fromkeys({"triton.mix_order_reduction"} & set(torch._inductor.list_options()), False)
-    for block in network.modules():
-        if isinstance(block, Block):
-            block.compile(dynamic=False, options=options)
+    blocks = [each for each in network.modules() if isinstance(each, Block)]
+    for part in [network] if network.spec.architecture == "fast" else blocks:
+        part.compile(dynamic=False, options=options)
 
 
 class Stepper:
@@ -29,15 +30,15 @@ class Stepper:
         self._device = next(network.parameters()).device
         cuda = self._device.type == "cuda"
         self.optimisers = build_optimisers(network, recipe.optimiser)
+        self._judge = LOSSES[recipe.optimiser.loss]
         if recipe.compile and cuda:
-            compile_blocks(network)
+            compile_network(network)
+            self._judge = torch.compile(self._judge, dynamic=False)
         self._model = nn.parallel.DistributedDataParallel(network) if distributed else network
         self._settings = recipe.optimiser
         has_bf16 = torch.cuda.is_bf16_supported(False) if cuda else cpu_has_bf16()
         self._mixed = recipe.precision == "mixed" and has_bf16
-        # A graph cannot hold the natural optimiser's search for axes, which only some steps make.
-        recordable = cuda and not distributed and recipe.optimiser.name != "natural"
-        self._stream = torch.cuda.Stream() if recordable else None
+        self._stream = torch.cuda.Stream() if cuda and not distributed else None
         self._graph: torch.cuda.CUDAGraph | None = None
         self._taken = 0
 
@@ -50,6 +51,8 @@ class Stepper:
             for recorded, new in zip(self._batch, batch, strict=True):
                 recorded.copy_(new)
             self._graph.replay()
+            if isinstance(optimiser, Natural):
+                optimiser.review()
             return self._loss
         noisy, target = (each.contiguous(memory_format=torch.channels_last) for each in batch[:2])
         self._batch: Batch = batch._replace(noisy=noisy, target=target)
@@ -70,10 +73,12 @@ class Stepper:
 
     def _step(self) -> Tensor:
         noisy, target, condition, slack = self._batch
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._mixed, cache_enabled=False):
-            error = self._model(noisy, condition) - target
-        loss = LOSSES[self._settings.loss](error, noisy, slack)
-        loss.backward()
+        # Timing cuDNN's kernels pays here alone: the simulator's shapes keep changing.
+        with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._mixed, cache_enabled=False):
+                error = self._model(noisy, condition) - target
+            loss = self._judge(error, noisy, slack)
+            loss.backward()
         if self._settings.clip:
             nn.utils.clip_grad_norm_(self._model.parameters(), self._settings.clip)
         for optimiser in self.optimisers:

@@ -12,13 +12,14 @@ from cpadnet.vector import Encoder
 
 _SIDE = 256
 _SHOWN = 4
+_MOST_PAIRS = 2048
 
 
 class Validation:
     """A fixed sample of each source: the centres of real pairs, and shots simulated from one seed."""
 
     def __init__(self, source: Source, data: Data, encoder: Encoder | None, device: torch.device) -> None:
-        most = data.batch * data.pool
+        most = min(data.batch * data.pool, _MOST_PAIRS)
         self._sets: dict[str, Batch] = {}
         if source.pairs and source.indices:
             indices = source.indices[:: -(-len(source.indices) // most)]
