@@ -32,3 +32,17 @@ def test_a_weight_without_gradient_only_decays():
     for _ in range(10):
         optimiser.step()
     torch.testing.assert_close(weight.detach(), torch.full_like(weight, 0.95**10))
+
+
+def test_weights_of_one_shape_move_as_each_would_alone():
+    generator = torch.Generator().manual_seed(0)
+    together, alone = (torch.zeros(3, 4, 2, 3, 3).unbind() for _ in range(2))
+    optimisers = [Natural(each, torch.tensor(0.01), 0.0) for each in (together, *zip(alone))]
+    for _ in range(7):  # before the first search, which is free to choose any axes for equal spreads
+        for scale, first, second in zip((1e-4, 1e-3, 1), together, alone, strict=True):
+            first.grad = second.grad = scale * torch.randn(first.shape, generator=generator)
+        for optimiser in optimisers:
+            optimiser.step()
+    torch.testing.assert_close(together, alone)
+    states = [each.state_dict()["state"] for each in optimisers]
+    torch.testing.assert_close(list(states[0].values()), [each[0] for each in states[1:]])
