@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from cpadnet.cli import options
 from cpadnet.cli.display import fail, printable
-from cpadnet.errors import OutputError, SettingError
+from cpadnet.errors import SettingError
 
 if TYPE_CHECKING:
     from cpadnet.denoiser import Denoiser
@@ -60,8 +60,8 @@ def evaluate(
     outputs = [path for path in (plot, histogram, kaggle) if path]
     if len(outputs) > 1:
         raise SettingError("give only one of --plot, --histogram and --kaggle")
-    if outputs and outputs[0].exists() and not overwrite:
-        raise OutputError(f"{outputs[0]}: already exists; use --overwrite to replace it")
+    if outputs:
+        options.refuse_existing(outputs[0], overwrite)
     if drawing := plot or histogram:
         plots.check_plot(drawing)
     if histogram:

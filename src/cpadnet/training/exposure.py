@@ -1,6 +1,5 @@
 """One exposure twice over: a RAW file's sensor data, and the camera's own JPEG inside that file."""
 
-import io
 from collections import Counter
 from dataclasses import dataclass
 from itertools import product
@@ -8,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from cpadnet.photo.codecs import raw
+from cpadnet.photo.codecs import codec, raw
 from cpadnet.photo.formats import MAX_PIXELS
 from cpadnet.photo.info import read_header
 from cpadnet.photo.read import check_size
@@ -53,10 +51,8 @@ def read_exposure(path: Path) -> Exposure:
         check_size(header.info, MAX_PIXELS)
         mosaic = raw.mosaic(data, header.tags)
         frame = torch.from_numpy(mosaic.samples)[None]
-        jpeg = (
-            torch.from_numpy(np.array(Image.open(io.BytesIO(mosaic.jpeg)).convert("RGB"))).permute(2, 0, 1)
-            / 255
-        )
+        samples = codec("jpeg").decode(mosaic.jpeg, header.tags).samples
+        jpeg = torch.from_numpy(samples).permute(2, 0, 1).expand(3, -1, -1) / 255
         top, left = _offset(frame, jpeg)
     row, column = (np.array(mosaic.red_site) - (top, left)) % 2
     frame = frame[:, top:, left:][:, row : jpeg.shape[1], column : jpeg.shape[2]]
