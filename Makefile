@@ -25,5 +25,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q torch==2.13.0 -e ".[train,dev]"
+	$(BIN)/python -m pip install -q -e ".[train,dev]"
 	touch $@ .venv/.base

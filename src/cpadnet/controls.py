@@ -145,7 +145,9 @@ class Controls:
             return 1.0
         if self.mask.shape == size[:2]:
             return np.divide(self.mask[core], white(self.mask), dtype=np.float32)
-        (above, below, down), (left, right, across) = map(_neighbours, core, size, self.mask.shape)
+        (above, below, down), (left, right, across) = map(
+            _neighbours, core, size[:2], self.mask.shape, strict=True
+        )
         band = self.mask[:, left[0] : right[-1] + 1]
         top, bottom = (np.divide(band[rows], white(band), dtype=np.float32) for rows in (above, below))
         band = top + (bottom - top) * down[:, None]

@@ -208,7 +208,7 @@ class Denoiser:
 
     def read(
         self, source: Path | bytes, controls: Controls, save: SaveOptions = _AS_IT_CAME
-    ) -> tuple["Photo", dict[str, Any]]:
+    ) -> tuple[Photo, dict[str, Any]]:
         """Decode a photo while the runtime loads. Returns it with the record for its result."""
         from cpadnet.photo.source import opened
 
@@ -221,11 +221,11 @@ class Denoiser:
 
     def denoise_photo(
         self,
-        photo: "Photo",
+        photo: Photo,
         controls: Controls,
         record: dict[str, Any] | None,
         save: SaveOptions = _AS_IT_CAME,
-    ) -> "Encoded":
+    ) -> Encoded:
         """Denoise and encode a photo that has been read. Its pixels are used up."""
         from cpadnet.photo.write import output_format
 

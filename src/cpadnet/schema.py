@@ -2,20 +2,18 @@
 
 from dataclasses import MISSING, fields, is_dataclass
 from difflib import get_close_matches
-from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
-
-T = TypeVar("T")
+from types import NoneType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 
-def build(kind: type[T], table: Any) -> T:
+def build[T](kind: type[T], table: Any) -> T:
     """An instance of the dataclass `kind`. Raises ValueError, naming the key at fault."""
     return _convert(kind, table, "")
 
 
 def _convert(kind: Any, value: Any, key: str) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
-    if origin in (Union, UnionType):
+    if origin is Union:
         (inner,) = (argument for argument in arguments if argument is not NoneType)
         return None if value is None else _convert(inner, value, key)
     if is_dataclass(kind) and isinstance(value, dict):

@@ -80,7 +80,7 @@ def test_threads_with_different_settings_get_the_serial_results(denoiser, pictur
 
     serial = [run(index) for index in range(6)]
     with ThreadPoolExecutor(6) as pool:
-        assert all(map(np.array_equal, pool.map(run, range(6)), serial))
+        assert all(map(np.array_equal, pool.map(run, range(6)), serial, strict=True))
 
 
 def test_it_pickles_by_its_arguments(denoiser, picture):

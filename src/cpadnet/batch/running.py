@@ -50,7 +50,7 @@ def run(
     workers: AbstractContextManager[Workers] | None = None,
     *,
     cancel: threading.Event | None = None,
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     """Each step's outcome, in order. A photo that fails does not stop the rest, but a full disk does.
 
     Only the calling thread writes, so nothing is written once it is cancelled or stops asking.

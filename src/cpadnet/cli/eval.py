@@ -83,8 +83,8 @@ def evaluate(
 
 
 def _score(
-    data: list[Path], models: dict[str, "Denoiser"], method: "Method", as_json: bool, threads: int | None
-) -> list[list["Result"]]:
+    data: list[Path], models: dict[str, Denoiser], method: Method, as_json: bool, threads: int | None
+) -> list[list[Result]]:
     from cpadnet.datasets import open_pairs
     from cpadnet.evaluation import scoring
     from cpadnet.evaluation.table import format_table
@@ -103,7 +103,7 @@ def _score(
     return tables
 
 
-def _submit(output: Path, data: list[Path], models: dict[str, "Denoiser"], method: "Method") -> None:
+def _submit(output: Path, data: list[Path], models: dict[str, Denoiser], method: Method) -> None:
     from cpadnet.datasets import list_benchmark
     from cpadnet.evaluation.kaggle import write_submission
 

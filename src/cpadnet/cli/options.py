@@ -63,7 +63,7 @@ def refuse_existing(output: Path, overwrite: bool) -> None:
         raise OutputError(f"{output}: already exists; --overwrite replaces it")
 
 
-def read_controls(camera: str | None, mask: Path | None, **typed: str | None) -> "Controls":
+def read_controls(camera: str | None, mask: Path | None, **typed: str | None) -> Controls:
     """The controls, from the text of each that was given, by its name in PARSERS."""
     from cpadnet import photo
     from cpadnet.controls import Controls

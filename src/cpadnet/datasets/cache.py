@@ -57,7 +57,7 @@ def _is_whole(path: Path) -> bool:
     """A power failure can cut even a renamed file short."""
     try:
         np.load(path, mmap_mode="r")
-    except (OSError, EOFError, ValueError):
+    except OSError, EOFError, ValueError:
         return False
     return True
 

@@ -41,7 +41,7 @@ def _read(path: Path, limit: int) -> tuple[tuple[int, ...], memoryview]:
             return tuple(np.frombuffer(dimensions, "<i4").tolist()), values
     except OSError as error:
         raise DataError(f"{path}: cannot be read: {error.strerror}") from error
-    except (struct.error, zlib.error, ValueError):
+    except struct.error, zlib.error, ValueError:
         pass
     raise DataError(f"{path}: damaged, or not a MATLAB 5 file of 8-bit sRGB blocks")
 

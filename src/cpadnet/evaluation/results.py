@@ -5,14 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import PurePath
 from statistics import fmean
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from cpadnet.camera import Camera
 from cpadnet.evaluation.metrics import Scores
 
 FORMAT_VERSION = 1
-
-Key = TypeVar("Key", float, str)
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ class Result:
             "by_camera": [{"camera": name, **mean._asdict()} for name, mean in self.by_camera.items()],
         }
 
-    def _grouped(self, key: Callable[[Camera], Key | None]) -> dict[Key | None, Mean]:
+    def _grouped[Key: (float, str)](self, key: Callable[[Camera], Key | None]) -> dict[Key | None, Mean]:
         """In rising order, with unknown last."""
         groups = defaultdict(list)
         for sample in self.samples:

@@ -25,7 +25,10 @@ def format_table(results: Sequence[Result], escape: Callable[[object], str] = st
             shown = "unknown" if value is None else escape(value) if prefix == "camera" else f"{value:.0f}"
             rows.append(_row(f"{prefix} {shown}", means))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["   ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    lines = [
+        "   ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)])
+        for row in rows
+    ]
     return "\n".join([f"{escape(first.data)}: {_described(first.method, first.untiled)}", *lines])
 
 

@@ -56,7 +56,7 @@ def condition(
     *,
     dropout: float = DROPOUT,
     norms: tuple[type[nn.Module], ...] = (),
-) -> "Conditioned":
+) -> Conditioned:
     """Wrap `model`, so that camera settings scale and shift the output of each of its layer norms.
 
     The output is unchanged until the wrapper is trained. The default `encoder` takes any camera, and
@@ -187,7 +187,7 @@ def _takes_channels_first(norm: nn.Module, channels: int) -> bool:
         try:
             if norm(_like(norm).new_zeros(shape)).shape == shape:
                 return True
-        except (AssertionError, IndexError, RuntimeError, TypeError, ValueError):
+        except AssertionError, IndexError, RuntimeError, TypeError, ValueError:
             continue
     return False
 

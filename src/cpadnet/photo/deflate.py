@@ -3,21 +3,18 @@
 import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 
 from cpadnet.photo import vips
 from cpadnet.photo.frame import strips
 
-T = TypeVar("T")
 
-
-def compressor(*, header: bool) -> "zlib._Compress":
+def compressor(*, header: bool) -> zlib._Compress:
     """A photo holds few repeats, so looking only for runs is about as small, and several times as fast."""
     return zlib.compressobj(wbits=15 if header else -15, memLevel=9, strategy=zlib.Z_RLE)
 
 
-def map_strips(function: Callable[[slice], T], samples: np.ndarray) -> Iterator[T]:
+def map_strips[T](function: Callable[[slice], T], samples: np.ndarray) -> Iterator[T]:
     with ThreadPoolExecutor(vips.threads()) as pool:
         yield from pool.map(function, strips(samples))

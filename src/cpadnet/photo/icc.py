@@ -41,7 +41,7 @@ def is_linear(profile: bytes) -> bool:
         if curve[:4] == b"para":
             return abs(struct.unpack_from(">i", curve, 12)[0] / 65536 - 1) < 0.2
         table = np.frombuffer(curve, ">u2", struct.unpack_from(">I", curve, 8)[0], 12)
-    except (KeyError, ValueError, struct.error):
+    except KeyError, ValueError, struct.error:
         return False
     if len(table) < 2:
         return not len(table) or abs(table[0] / 256 - 1) < 0.2

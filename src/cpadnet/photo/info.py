@@ -108,6 +108,6 @@ def _record(packet: bytes) -> dict[str, Any] | None:
 
     try:
         record = json.loads(Xmp(packet).value(f"^{NAMESPACE}Record$") or "")
-    except (ExpatError, ValueError):
+    except ExpatError, ValueError:
         return None
     return record if isinstance(record, dict) else None

@@ -94,7 +94,7 @@ def _carried_xmp(header: Header, frame: Frame, kind: str, lost: list[str]) -> Xm
 def _merge(xmp: Xmp, packet: bytes, lost: list[str]) -> None:
     try:
         xmp.merge(Xmp(packet))
-    except (ExpatError, ValueError):
+    except ExpatError, ValueError:
         lost.append("unreadable metadata")
 
 

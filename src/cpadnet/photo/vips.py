@@ -43,7 +43,7 @@ def bit_depth(image: pyvips.Image) -> int:
     return field(image, "bits-per-sample", whole) if image.get_typeof("heif-compression") else whole
 
 
-def from_array(samples: "np.ndarray") -> pyvips.Image:
+def from_array(samples: np.ndarray) -> pyvips.Image:
     from cpadnet.photo.frame import packed  # with NumPy, which reading a header does without
 
     height, width, bands = samples.shape
@@ -53,5 +53,5 @@ def from_array(samples: "np.ndarray") -> pyvips.Image:
     return image.copy(interpretation=spaces[bands > 2])
 
 
-def to_array(image: pyvips.Image) -> "np.ndarray":
+def to_array(image: pyvips.Image) -> np.ndarray:
     return image.numpy().reshape(image.height, image.width, image.bands)

@@ -54,7 +54,7 @@ class Xmp:
             node.appendChild(self._document.createTextNode(text))
         self._root.appendChild(description)
 
-    def merge(self, other: "Xmp") -> None:
+    def merge(self, other: Xmp) -> None:
         """Take over the properties that this packet lacks."""
         for _, node in self._properties():
             other.remove(f"^{re.escape(_name(node))}$")
@@ -64,7 +64,7 @@ class Xmp:
                     description.setAttribute(name, value)
             self._root.appendChild(self._document.importNode(description, True))
 
-    def split(self, limit: int) -> "Xmp":
+    def split(self, limit: int) -> Xmp:
         """Move the largest properties to a second packet, until this one has at most `limit` bytes."""
         rest, moved = Xmp(bytes(self)), []
         sizes = {_name(n): len(n.value if isinstance(n, Attr) else n.toxml()) for _, n in self._properties()}

@@ -33,7 +33,7 @@ def quantise(op: Any, graph: Any, ranges: Ranges) -> None:
         node.input(1).replace_source_output(op.multiply(op.convert(whole, "f32"), unit).output(0))
 
 
-def _finest_unit(filters: NDArray[np.float32]) -> NDArray[np.float32]:
+def _finest_unit(filters: NDArray[np.floating]) -> NDArray[np.floating]:
     """For each of (N, C, 3, 3), the value of a whole step.
 
     A processor without VNNI adds the products of two neighbouring channels in 16 bits. So their weights,

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -25,8 +25,6 @@ from cpadnet.nn.precision import cpu_has_bf16
 from cpadnet.nn.unet import UNet
 from cpadnet.runtime.protocol import Condition, Pixels, Region
 from cpadnet.runtime.survey import samples
-
-T = TypeVar("T")
 
 _CPU_TILE = 512
 _CUDA_TILE = 3200  # smaller tiles wait on Python, and larger ones leave no copying to overlap
@@ -104,7 +102,7 @@ class TorchRunner:
             side = math.isqrt(min(torch.cuda.mem_get_info()[0] // 2, _CUDA_BYTES) // pixel_bytes)
             self.tile = min(_CUDA_TILE, max(256, side - side % 128))
 
-    def _on_device(self, function: Callable[..., T], *arguments: Any) -> T:
+    def _on_device[T](self, function: Callable[..., T], *arguments: Any) -> T:
         try:
             return self._thread.submit(function, *arguments).result()
         except torch.OutOfMemoryError as error:

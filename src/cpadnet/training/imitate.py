@@ -36,7 +36,7 @@ def imitate(path: Path, steps: int, report: Callable[[float], object] = lambda e
             f"{path}: too little noise to learn from; use a well-exposed photo at ISO 1600 or more"
         )
     render = _fit_rendering(*(functional.avg_pool2d(each, 16) for each in (sensor.demosaic(frames), jpegs)))
-    imitation = Imitation(load_network("fast").to(memory_format=torch.channels_last), shot)  # type: ignore[call-overload]
+    imitation = Imitation(load_network("fast").to(memory_format=torch.channels_last), shot)
     rate = torch.zeros(())
     optimiser = Natural(imitation.network.parameters(), rate, 0)
     for done in np.arange(0.5, steps) / steps:

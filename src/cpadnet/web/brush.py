@@ -86,4 +86,4 @@ def _painted(canvas: Canvas, stroke: Stroke) -> Canvas:
 
 def _around(points: NDArray[np.float64], radius: float, shape: tuple[int, ...]) -> tuple[slice, ...]:
     corners = np.clip([points.min(axis=0) - radius, points.max(axis=0) + radius + 1], 0, shape).astype(int)
-    return tuple(map(slice, *corners.tolist()))
+    return tuple(map(slice, *corners.tolist(), strict=True))

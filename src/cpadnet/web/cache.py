@@ -4,12 +4,10 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
-from typing import Any, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-class Cache(Generic[T]):
+class Cache[T]:
     """Forgets the least recently used values past `limit` bytes, but keeps the newest whatever its size."""
 
     def __init__(self, limit: int, weigh: Callable[[Any], int] = lambda array: array.nbytes) -> None:

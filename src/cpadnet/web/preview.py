@@ -41,7 +41,7 @@ class Previews:
 
     def open(
         self, path: Path, denoiser: Denoiser, controls: Controls, reduction: int, within: Box | None
-    ) -> "Preview":
+    ) -> Preview:
         denoiser.check_strength(controls)
         version = _version(path)
         photo = self.photos.get(version, lambda: read_photo(path))

@@ -14,7 +14,7 @@ class Dice:
     generator: torch.Generator
 
     @classmethod
-    def seeded(cls, count: int, seed: int, device: torch.device | str = "cpu") -> "Dice":
+    def seeded(cls, count: int, seed: int, device: torch.device | str = "cpu") -> Dice:
         return cls(count, torch.Generator(device).manual_seed(seed))
 
     @property

@@ -41,7 +41,7 @@ class Imitation:
         files.write_bytes(path, save(tensors, self.network.spec.to_metadata() | {"shot": repr(self.shot)}))
 
     @classmethod
-    def load(cls, path: Path, device: torch.device) -> "Imitation":
+    def load(cls, path: Path, device: torch.device) -> Imitation:
         shot = read_metadata(path).get("shot")
         if not shot:
             raise DataError(f"{path}: a model, not a camera from `cpadnet imitate`")

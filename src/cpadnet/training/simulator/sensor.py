@@ -40,7 +40,7 @@ class Sensor:
     edge_following: Tensor  # 0 demosaics linearly; more follows edges, and makes mazes of noise
 
     @classmethod
-    def draw(cls, dice: Dice, height: int, width: int) -> "Sensor":
+    def draw(cls, dice: Dice, height: int, width: int) -> Sensor:
         mask = _bayer(height, width, dice.chance(0.5), dice.chance(0.5))
         daylight, one = dice.uniform(), torch.ones(dice.count, 1, 1, 1, device=dice.device)
         gains = torch.cat([1.25 + 1.1 * daylight, one, 2.7 - 1.3 * daylight], dim=1) * dice.factor(0.12, 3)
@@ -71,7 +71,7 @@ class Sensor:
         )
 
     @classmethod
-    def fixed(cls, dice: Dice, height: int, width: int) -> "Sensor":
+    def fixed(cls, dice: Dice, height: int, width: int) -> Sensor:
         """Random only in its colours and tones: it starts on a red site, and demosaics as Malvar does."""
         always = dice.chance(1.0)
         return replace(
@@ -136,7 +136,7 @@ class SensorNoise:
     hot: Tensor  # share of hot pixels
 
     @classmethod
-    def draw(cls, dice: Dice, shot: Tensor, read_electrons: Tensor) -> "SensorNoise":
+    def draw(cls, dice: Dice, shot: Tensor, read_electrons: Tensor) -> SensorNoise:
         banding = dice.sometimes(0.25, dice.log_uniform(0.02, 0.2), 0.0)
         return cls(
             shot, shot * read_electrons, banding, dice.sometimes(0.12, dice.log_uniform(1e-5, 4e-4), 0.0)
