@@ -1,6 +1,6 @@
 """Give camera conditioning to Hugging Face's Swin2SR, and train it to be steered by ISO.
 
-    pip install "cpadnet[train]" transformers
+    pip install ".[train]" transformers
     python examples/plug_in.py
 
 Nothing is downloaded: the network is a small one built from a configuration, and the pictures are random

@@ -169,3 +169,8 @@ def test_help_loads_no_heavy_library(spawn):
     out, _ = spawn("denoise", "--help", setup=setup).communicate(timeout=60)
     assert "--in-place" in out
     assert out.endswith("loaded: []\n")
+
+
+def test_a_command_that_loaded_pytorchs_compiler_ends_quietly(spawn):
+    _, errors = spawn("--version", setup="import torch._dynamo").communicate(timeout=60)
+    assert errors == ""

@@ -1,3 +1,4 @@
+import gc
 import multiprocessing
 import time
 import tracemalloc
@@ -36,6 +37,7 @@ def test_a_patch_costs_no_decode_and_no_frame_of_memory(trees, monkeypatch):
     tracemalloc.start()
     for index in list(range(3)) * 20:
         pairs.read_patch(index, 300, 300, 64)
+        gc.collect(0)  # NumPy's header parser leaves cycles
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 640 * 640 * 3 / 3

@@ -69,5 +69,6 @@ def main() -> None:
         if stop.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
             sys.stdout.flush()
             os._exit(stop.code)  # without waiting for threads whose results nobody wants
-        gc.freeze()  # spares the interpreter a last search for garbage
+        if "triton" not in sys.modules:  # which would report what is frozen as leaks
+            gc.freeze()  # spares the interpreter a last search for garbage
         raise

@@ -18,8 +18,7 @@ _STEPS_BEFORE_RECORDING = 3
 def compile_network(network: Network) -> None:
     """The small one whole. The others by block, which is far quicker: those of a level share their code."""
     torch._dynamo.config.recompile_limit = 64
-    # PyTorch 2.11 fails on NAF blocks with this fusion, which 2.9 does not have.
-    options = dict.fromkeys({"triton.mix_order_reduction"} & set(torch._inductor.list_options()), False)
+    options = {"triton.mix_order_reduction": False}  # This fusion has failed on NAF blocks.
     blocks = [each for each in network.modules() if isinstance(each, Block)]
     for part in [network] if network.spec.architecture == "fast" else blocks:
         part.compile(dynamic=False, options=options)
