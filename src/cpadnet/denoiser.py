@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -22,9 +22,6 @@ from cpadnet.photo import MAX_PIXELS, SaveOptions, output_suffix
 from cpadnet.runtime import open_runner
 from cpadnet.runtime.protocol import Pixels
 from cpadnet.runtime.tiling import Job, Tile
-
-if TYPE_CHECKING:
-    from cpadnet.photo import Encoded, Photo
 
 RECORD_VERSION = 1
 _AS_IT_CAME = SaveOptions()
@@ -208,7 +205,7 @@ class Denoiser:
 
     def read(
         self, source: Path | bytes, controls: Controls, save: SaveOptions = _AS_IT_CAME
-    ) -> tuple[Photo, dict[str, Any]]:
+    ) -> tuple[photos.Photo, dict[str, Any]]:
         """Decode a photo while the runtime loads. Returns it with the record for its result."""
         from cpadnet.photo.source import opened
 
@@ -221,11 +218,11 @@ class Denoiser:
 
     def denoise_photo(
         self,
-        photo: Photo,
+        photo: photos.Photo,
         controls: Controls,
         record: dict[str, Any] | None,
         save: SaveOptions = _AS_IT_CAME,
-    ) -> Encoded:
+    ) -> photos.Encoded:
         """Denoise and encode a photo that has been read. Its pixels are used up."""
         from cpadnet.photo.write import output_format
 
