@@ -1,5 +1,6 @@
 """Drawn scenes, for what a folder of photos has too little of: text, flat colours, hard edges and stars."""
 
+import itertools
 import string
 
 import numpy as np
@@ -12,7 +13,7 @@ _LETTERS = list(string.ascii_letters + string.ascii_lowercase + string.digits + 
 
 def draw_charts(count: int, seed: int) -> list[NDArray[np.uint8]]:
     random = np.random.default_rng(seed)
-    kinds = (_page, _shapes, _page, _patches, _shapes, _stars)
+    kinds = (_page, _shapes, _page, _patches, _shapes, _stars, _pinpoints, _patterns)
     return [np.asarray(kinds[index % len(kinds)](random)) for index in range(count)]
 
 
@@ -66,6 +67,19 @@ def _shapes(random: np.random.Generator) -> Image.Image:
     return picture.reduce(2)
 
 
+def _patterns(random: np.random.Generator) -> Image.Image:
+    """Sixteen fields of two colours, as sharp as on a screen: stripes, checks, and cells like a QR code's."""
+    picture, side = Image.new("RGB", (_SIZE, _SIZE)), _SIZE // 4
+    for corner in itertools.product(range(0, _SIZE, side), repeat=2):
+        pitch = int(9 ** random.random())
+        rows, columns = np.mgrid[:side, :side] // pitch
+        code = random.integers(2, size=(side, side))[rows // 2, columns // 2]
+        cells = (rows, columns, rows + columns, code, code)[random.integers(5)] % 2
+        colours = (_colour(random), _colour(random)) if random.random() < 0.6 else ((0,) * 3, (255,) * 3)
+        picture.paste(Image.fromarray(np.array(colours, np.uint8)[cells]), corner)
+    return picture
+
+
 def _stars(random: np.random.Generator) -> Image.Image:
     lit = random.random((_SIZE, _SIZE, 1)) < random.uniform(3e-4, 3e-3)
     light = lit * random.random((_SIZE, _SIZE, 1)) ** 2 * random.uniform(170, 255, (_SIZE, _SIZE, 3))
@@ -73,3 +87,11 @@ def _stars(random: np.random.Generator) -> Image.Image:
     stars = np.asarray(Image.fromarray(light.astype(np.uint8)).filter(ImageFilter.GaussianBlur(blur)))
     sky = random.uniform(0, 30) * random.uniform(0.5, 1.5, 3)
     return Image.fromarray(np.clip(stars * (8 * blur**2 + 1) + sky, 0, 255).astype(np.uint8))
+
+
+def _pinpoints(random: np.random.Generator) -> Image.Image:
+    """Stars of one pixel, as a downsized night sky has. A model that has seen none takes them for noise."""
+    lit = random.random((_SIZE, _SIZE, 1)) < random.uniform(1e-3, 6e-3)
+    light = random.uniform(60, 255, (_SIZE, _SIZE, 1)) * random.uniform(0.9, 1, (_SIZE, _SIZE, 3))
+    sky = random.uniform(-10, 30) * random.uniform(0.5, 1.5, 3)
+    return Image.fromarray(np.where(lit, light, sky).clip(0).astype(np.uint8))
