@@ -26,8 +26,8 @@ def export(
     options.refuse_existing(output, overwrite)
     require_train_extra("export", "torch", "onnxscript")
 
-    from cpadnet.nn import load_network
+    from cpadnet.nn import load_network, load_ranges
     from cpadnet.training.export import export_network
 
-    export_network(load_network(model), output)
+    export_network(load_network(model), output, ranges=load_ranges(model))
     print(printable(str(output)))

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from safetensors import SafetensorError, safe_open
 
@@ -12,6 +12,9 @@ from cpadnet.errors import ModelError
 from cpadnet.vector import Encoder
 
 FORMAT_VERSION = 1
+
+type Ranges = dict[str, list[Any]]
+"""By the name of a convolution's weight: its least and greatest input, as numbers or one a channel."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The networks and their camera conditioning. Needs PyTorch, from the `train` extra."""
 
 from cpadnet.nn.build import build_network
-from cpadnet.nn.checkpoint import load_network, save_network
+from cpadnet.nn.checkpoint import load_network, load_ranges, save_network
 from cpadnet.nn.cost import count_cost
 from cpadnet.nn.modulation import CameraEmbedding, Modulation
 from cpadnet.nn.network import Network
@@ -15,5 +15,6 @@ __all__ = [
     "condition",
     "count_cost",
     "load_network",
+    "load_ranges",
     "save_network",
 ]

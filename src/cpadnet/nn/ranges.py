@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from cpadnet.camera import Camera
+from cpadnet.models.spec import Ranges
 from cpadnet.nn.fast import FastBlock
 from cpadnet.nn.network import Network
 
@@ -22,9 +23,9 @@ _SHOTS = [
 ]
 
 
-def input_ranges(network: Network) -> dict[str, list[list[float]]]:
+def input_ranges(network: Network) -> Ranges:
     """Each channel's least and greatest input on test charts, by the name of the convolution's weight."""
-    ranges: dict[str, list[list[float]]] = {}
+    ranges: Ranges = {}
     names: dict[nn.Module, tuple[str, float]] = {
         block.get_submodule(part): (f"{name}.{part}.weight", reach)
         for name, block in network.named_modules()

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from cpadnet import files
 from cpadnet.models import SHIPPED, locate
+from cpadnet.models.spec import Ranges
 from cpadnet.nn import Network, load_network
 from cpadnet.nn.ranges import input_ranges
 from cpadnet.nn.unet import UNet
@@ -42,7 +43,9 @@ class _Exported(nn.Module):
         return {"denoised": image + residual, "residual": residual, **pooled}
 
 
-def export_network(network: Network, path: Path, *, weights: bool = True) -> None:
+def export_network(
+    network: Network, path: Path, *, weights: bool = True, ranges: Ranges | None = None
+) -> None:
     """Write a model for pictures of any size. Without `weights` it names its tensors and holds none."""
     model = _trace(network)
     tensors = _simplify(model)
@@ -50,7 +53,8 @@ def export_network(network: Network, path: Path, *, weights: bool = True) -> Non
         for value, tensor in tensors:
             value.const_value = tensor
             model.graph.register_initializer(value)
-        model.metadata_props.update(network.spec.to_metadata(), ranges=json.dumps(input_ranges(network)))
+        ranges = ranges or input_ranges(network)
+        model.metadata_props.update(network.spec.to_metadata(), ranges=json.dumps(ranges))
     proto: onnx.ModelProto = onnx_ir.to_proto(model)
     files.write_bytes(path, proto.SerializeToString())
 

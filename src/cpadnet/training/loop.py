@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +12,8 @@ from torch.utils.tensorboard import SummaryWriter
 
 from cpadnet.errors import DataError, ModelError, OutputError
 from cpadnet.nn import Network, build_network, load_network, save_network
-from cpadnet.training.batches import Batches
+from cpadnet.training.batches import Batch, Batches
+from cpadnet.training.calibration import calibrate
 from cpadnet.training.optimiser import prime_for_muon, rate_at
 from cpadnet.training.processes import Process, join
 from cpadnet.training.recipe import Recipe
@@ -59,7 +60,11 @@ def train(
         run = _Run(recipe, folder, process, report if process.rank == 0 else lambda status: None)
         if resume:
             run.clock = load_state(folder / STATE_FILE, recipe, run.network, run.stepper.optimisers)
-        return run.finish(stop or threading.Event())
+        stop = stop or threading.Event()
+        status = run.finish(stop)
+    if recipe.calibration_steps and status.progress == 1 and process.rank == 0 and not run.calibrate(stop):
+        return replace(status, stage="Calibrating", progress=0)
+    return status
 
 
 class _Run:
@@ -80,6 +85,8 @@ class _Run:
             raise DataError(
                 f"data.patch must be a multiple of {spec.multiple} for this model, not {data.patch}"
             )
+        if recipe.calibration_steps and spec.architecture != "fast":
+            raise DataError("calibration_steps must be 0: only the fast architecture runs in 8-bit integers")
         if data.batch % process.world:
             raise DataError(f"data.batch of {data.batch} cannot be shared among {process.world} processes")
         teacher = self._load_teacher(recipe.teacher) if recipe.teacher else None
@@ -125,6 +132,23 @@ class _Run:
             if log:
                 log.close()
         return status
+
+    def calibrate(self, stop: threading.Event) -> bool:
+        """Fit the saved model to 8-bit arithmetic, unless stopped first."""
+        path, steps = self.folder / MODEL_FILE, self.recipe.calibration_steps
+
+        def batches() -> Iterator[Batch]:
+            for done, batch in enumerate(replace(self.batches, teacher=None).from_step(0)):
+                if stop.is_set():
+                    return
+                self.report(Status("Calibrating", done / steps))
+                yield batch
+
+        network = self._place(load_network(path))
+        ranges = calibrate(network, batches(), steps)
+        if finished := not stop.is_set():
+            save_network(network, path, ranges=ranges)
+        return finished
 
     def _checkpoint(self, log: SummaryWriter) -> dict[str, float]:
         save_network(self.network, self.folder / MODEL_FILE)

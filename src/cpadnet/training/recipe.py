@@ -97,6 +97,7 @@ class Recipe:
     precision: Literal["mixed", "fp32"] = "mixed"
     compile: bool = False
     checkpoint_every: int = 1000
+    calibration_steps: int = 0
     data: Data = field(default_factory=Data)
     optimiser: Optimiser = Optimiser()
 
@@ -105,7 +106,7 @@ class Recipe:
         _require((self.steps is None) != (self.minutes is None), "give either steps or minutes")
         _require((self.steps or self.minutes or 0) > 0, "steps or minutes must be above 0")
         _require(self.checkpoint_every >= 1, "checkpoint_every must be at least 1")
-        _require(self.seed >= 0, "seed cannot be negative")
+        _require(min(self.seed, self.calibration_steps) >= 0, "seed and calibration_steps cannot be negative")
 
 
 def recipe_names() -> list[str]:
