@@ -68,10 +68,13 @@ def _shapes(random: np.random.Generator) -> Image.Image:
 
 
 def _patterns(random: np.random.Generator) -> Image.Image:
-    """Sixteen fields of two colours, as sharp as on a screen: stripes, checks, and cells like a QR code's."""
-    picture, side = Image.new("RGB", (_SIZE, _SIZE)), _SIZE // 4
+    """Four fields of two colours, as sharp as on a screen: stripes, checks, and cells like a QR code's.
+
+    They are large because a network takes a pattern for noise only when it sees nothing else.
+    """
+    picture, side = Image.new("RGB", (_SIZE, _SIZE)), _SIZE // 2
     for corner in itertools.product(range(0, _SIZE, side), repeat=2):
-        pitch = int(9 ** random.random())
+        pitch = int(12 ** random.random())
         rows, columns = np.mgrid[:side, :side] // pitch
         code = random.integers(2, size=(side, side))[rows // 2, columns // 2]
         cells = (rows, columns, rows + columns, code, code)[random.integers(5)] % 2
