@@ -73,13 +73,13 @@ def _patterns(random: np.random.Generator) -> Image.Image:
     They are large because a network takes a pattern for noise only when it sees nothing else.
     """
     picture, side = Image.new("RGB", (_SIZE, _SIZE)), _SIZE // 2
-    for corner in itertools.product(range(0, _SIZE, side), repeat=2):
+    for left, top in itertools.product(range(0, _SIZE, side), repeat=2):
         pitch = int(12 ** random.random())
         rows, columns = np.mgrid[:side, :side] // pitch
         code = random.integers(2, size=(side, side))[rows // 2, columns // 2]
         cells = (rows, columns, rows + columns, code, code)[random.integers(5)] % 2
         colours = (_colour(random), _colour(random)) if random.random() < 0.6 else ((0,) * 3, (255,) * 3)
-        picture.paste(Image.fromarray(np.array(colours, np.uint8)[cells]), corner)
+        picture.paste(Image.fromarray(np.array(colours, np.uint8)[cells]), (left, top))
     return picture
 
 
