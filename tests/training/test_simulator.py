@@ -108,6 +108,13 @@ def test_a_pushed_target_keeps_noise_or_loses_detail():
     assert 0.05 < steered.iso.isnan().float().mean() < 0.3
 
 
+def test_some_clean_pictures_are_pixel_patterns():
+    pictures = shots.clean(torch.full((300, 3, 48, 64), 0.5), Dice.seeded(300, 0)).noisy
+    patterns = pictures[~filters.flat(pictures)]
+    assert 15 < len(patterns) < 45
+    assert {len(each.flatten(1).unique(dim=1).T) for each in patterns} == {2}
+
+
 def test_a_clean_photo_is_never_pushed_up_but_a_flat_colour_is(scenes):
     dice = Dice.seeded(200, 0)
     clean = shots.clean(scenes.views(dice, 32, 0.0), dice)

@@ -1,6 +1,5 @@
 """Drawn scenes, for what a folder of photos has too little of: text, flat colours, hard edges and stars."""
 
-import itertools
 import string
 
 import numpy as np
@@ -13,7 +12,7 @@ _LETTERS = list(string.ascii_letters + string.ascii_lowercase + string.digits + 
 
 def draw_charts(count: int, seed: int) -> list[NDArray[np.uint8]]:
     random = np.random.default_rng(seed)
-    kinds = (_page, _shapes, _page, _patches, _shapes, _stars, _pinpoints, _patterns)
+    kinds = (_page, _shapes, _page, _patches, _shapes, _stars, _pinpoints)
     return [np.asarray(kinds[index % len(kinds)](random)) for index in range(count)]
 
 
@@ -65,22 +64,6 @@ def _shapes(random: np.random.Generator) -> Image.Image:
             for step in range(1 if kind == 2 else random.integers(2, 12)):
                 draw.line([*(centre + step * gap), *(centre + step * gap + direction)], colour, thickness)
     return picture.reduce(2)
-
-
-def _patterns(random: np.random.Generator) -> Image.Image:
-    """Four fields of two colours, as sharp as on a screen: stripes, checks, and cells like a QR code's.
-
-    They are large because a network takes a pattern for noise only when it sees nothing else.
-    """
-    picture, side = Image.new("RGB", (_SIZE, _SIZE)), _SIZE // 2
-    for left, top in itertools.product(range(0, _SIZE, side), repeat=2):
-        pitch = int(12 ** random.random())
-        rows, columns = np.mgrid[:side, :side] // pitch
-        code = random.integers(2, size=(side, side))[rows // 2, columns // 2]
-        cells = (rows, columns, rows + columns, code, code)[random.integers(5)] % 2
-        colours = (_colour(random), _colour(random)) if random.random() < 0.6 else ((0,) * 3, (255,) * 3)
-        picture.paste(Image.fromarray(np.array(colours, np.uint8)[cells]), (left, top))
-    return picture
 
 
 def _stars(random: np.random.Generator) -> Image.Image:
