@@ -54,12 +54,12 @@ def test_stars_of_one_pixel_survive(denoiser):
 
 @pytest.mark.parametrize("cell", [2, 3, 4, 8])
 @pytest.mark.parametrize("pattern", ["code", "checks"])
-def test_a_screenshot_of_pixel_patterns_is_left_alone(pattern, cell):
+def test_a_screenshot_of_pixel_patterns_is_left_alone(denoiser, pattern, cell):
     rows, columns = np.mgrid[:320, :320] // cell
     code = np.random.default_rng(0).integers(2, size=(320, 320))[rows, columns]
     cells = code if pattern == "code" else (rows + columns) % 2
     screenshot = np.dstack([255 * cells] * 3).astype(np.uint8)
-    assert np.std(Denoiser(device="cpu")(screenshot) - screenshot.astype(float)) < 3
+    assert np.std(denoiser(screenshot) - screenshot.astype(float)) < 3
 
 
 def test_a_higher_iso_removes_more(denoiser):
