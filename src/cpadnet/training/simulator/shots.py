@@ -127,13 +127,18 @@ def clean(scene: Tensor, dice: Dice) -> Shots:
     """A photo without noise, at any ISO, as night modes and downsized exports give."""
     ycc = filters.to_ycc(scene)
     picture = dice.sometimes(0.3, coding.save(ycc, ycc, dice)[0], filters.quantise(scene))
-    picture = dice.sometimes(0.15, dice.uniform(-0.3, 1.3, channels=3).clamp(0, 1), picture)  # one colour
+    picture = dice.sometimes(0.15, _colour(dice), picture)
     picture = dice.sometimes(0.1, _pixel_pattern(dice, *scene.shape[-2:]), picture)
     # As rare at the top as noisy shots are, or a very high ISO would come to suggest a clean photo.
     high = dice.sometimes(0.9, dice.log_uniform(400, 10000), dice.log_uniform(10000, 102400))
     iso = dice.sometimes(0.5, dice.log_uniform(32, 400), high)
     shots = _with_settings(picture, picture, iso, dice.choice(_SENSORS), dice)
     return replace(shots, unprocessed=dice.chance(0.3))
+
+
+def _colour(dice: Dice) -> Tensor:
+    """Any colour, with each channel often empty or full."""
+    return dice.uniform(-0.3, 1.3, channels=3).clamp(0, 1)
 
 
 def _pixel_pattern(dice: Dice, height: int, width: int) -> Tensor:
@@ -150,7 +155,7 @@ def _pixel_pattern(dice: Dice, height: int, width: int) -> Tensor:
     bits = (dice.normal(1, 1, (height + 33) * (width + 33)) > 0).flatten(1)
     code = bits.gather(1, (down * (width + 33) + across).flatten(1)).view(-1, 1, height, width)
     lined = dice.sometimes(0.7, down + across, dice.sometimes(0.5, down, across)) % 2 > 0
-    dark, light = (dice.uniform(-0.3, 1.3, channels=3).clamp(0, 1) for _ in range(2))
+    dark, light = _colour(dice), _colour(dice)
     grey, dull = dice.chance(0.75), dice.sometimes(0.3, dice.uniform(0, 0.25), 0.0)
     cells = torch.where(dice.chance(0.45) & (pitch > 1), code, lined)
     return filters.quantise(torch.where(cells, light.where(~grey, 1 - dull), dark.where(~grey, dull)))
