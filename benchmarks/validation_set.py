@@ -59,7 +59,7 @@ def shoot_like(imitation, sensor, dice, scene):
     frame = sensor.mosaic(rgb, light=torch.tensor(1.0), blur=dice.uniform(0, 0))
     shot, none = torch.tensor(imitation.shot), torch.tensor(0.0)
     captured = SensorNoise(shot, 2.5 * shot, none, none).add_to(frame, dice)
-    processed = filters.quantise(imitation(sensor.render(sensor.demosaic(captured))))
+    processed = filters.quantise(imitation(sensor.develop(captured)))
     return (255 * processed[0]).round().byte().permute(1, 2, 0).flip(2).numpy()
 
 

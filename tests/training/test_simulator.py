@@ -59,7 +59,7 @@ def test_a_flat_colour_survives_any_sensor():
     scene, sensor = dice.uniform(0.2, 0.8, channels=3).expand(-1, -1, 16, 16), Sensor.draw(dice, 16, 16)
     sensor = replace(sensor, contrast=torch.tensor(1.0))
     frame = sensor.mosaic(scene, light=torch.tensor(1.0), blur=dice.uniform())
-    assert error(sensor.render(sensor.demosaic(frame)), scene).max() < 0.1
+    assert error(sensor.develop(frame), scene).max() < 0.1
 
 
 @pytest.mark.parametrize(("subsampling", "code"), [((1, 1), 0), ((1, 2), 1), ((2, 2), 2)])
@@ -92,6 +92,15 @@ def test_noise_reduction_leaves_noise_at_edges_and_little_in_colour():
     left = (first - second).std(2).median(0).values
     assert left[0, 47:49].mean() > 1.3 * left[0, :32].mean()
     assert left[1:].mean() < 0.3 * left[0, :32].mean()
+
+
+def test_calming_a_mosaic_lessens_noise_and_keeps_its_colours_apart():
+    dice = Dice.seeded(32, 0)
+    mosaic = torch.tensor([[0.2, 0.5], [0.5, 0.8]]).repeat(32, 1, 16, 16)
+    frames = [mosaic + 0.02 * dice.normal(1, 32, 32) for _ in range(2)]
+    left = error(processing.calm_mosaic(frames, dice)[0], mosaic) / error(frames[0], mosaic)
+    assert left.min() < 0.8
+    assert left.max() == 1
 
 
 def test_a_pushed_target_keeps_noise_or_loses_detail():

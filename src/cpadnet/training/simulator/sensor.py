@@ -86,6 +86,9 @@ class Sensor:
         seen = filters.mix_channels(filters.gaussian(linear, blur, 5), torch.linalg.inv(self.colour_matrix))
         return (seen * (light / self.white_balance) * self.mask).sum(1, keepdim=True).clamp_(min=0)
 
+    def develop(self, raw: Tensor) -> Tensor:
+        return self.render(self.demosaic(raw))
+
     def demosaic(self, raw: Tensor) -> Tensor:
         """White-balanced camera RGB."""
         raw = (raw * (self.white_balance * self.mask).sum(1, keepdim=True)).clamp_(max=1)

@@ -44,7 +44,7 @@ def raw(scene: Tensor, dice: Dice) -> Shots:
     frame = sensor.mosaic(scene, light, _lens_blur(dice))
     captured = SensorNoise.draw(dice, shot, electrons).add_to(frame, dice)
     captured = dice.sometimes(0.85, captured.clamp(min=0), captured)
-    noisy, clean = (sensor.render(sensor.demosaic(each)) for each in (captured, frame))
+    noisy, clean = sensor.develop(captured), sensor.develop(frame)
     eight_bit = dice.chance(0.75)
     noisy = torch.where(eight_bit, filters.quantise(noisy), noisy)
     return _with_settings(noisy, clean, iso, size, dice, unprocessed=True)
@@ -55,8 +55,9 @@ def camera(scene: Tensor, dice: Dice, iso: Tensor | None = None) -> Shots:
     size = dice.choice(_SENSORS)
     iso = _hand_held_iso(dice) / size.clamp(min=2) * 2 if iso is None else iso
     noise = SensorNoise.draw(dice, FULL_FRAME_SHOT * size * iso * dice.factor(0.55), dice.log_uniform(1.2, 5))
-    shots = _three_shots(scene, Sensor.draw(dice, *scene.shape[-2:]), noise, dice)
-    shots = processing.reduce_noise([filters.to_ycc(each) for each in shots], dice)
+    sensor = Sensor.draw(dice, *scene.shape[-2:])
+    frames = processing.calm_mosaic(_three_frames(scene, sensor, noise, dice), dice)
+    shots = processing.reduce_noise([filters.to_ycc(sensor.develop(each)) for each in frames], dice)
     processing.sharpen(shots, dice, most=1.8, choosy=0.6)
     return _with_settings(*coding.save(shots[0], (shots[1] + shots[2]) / 2, dice), iso, size, dice)
 
@@ -67,7 +68,8 @@ def learned(scene: Tensor, dice: Dice, cameras: Sequence[Imitation]) -> Shots:
     iso = dice.log_uniform(1400, 10000)
     shot = FULL_FRAME_SHOT * size * iso * dice.factor(0.45)
     noise = SensorNoise.draw(dice, shot, dice.log_uniform(1.2, 4))
-    plain = _three_shots(scene, Sensor.fixed(dice, *scene.shape[-2:]), noise, dice)
+    sensor = Sensor.fixed(dice, *scene.shape[-2:])
+    plain = [sensor.develop(each) for each in _three_frames(scene, sensor, noise, dice)]
     expected = shot.sqrt() * dice.log_uniform(0.55, 1.2)
     owners = dice.uniform(0, len(cameras)).long().flatten()
     processed, tones = torch.stack(plain), filters.coarse((plain[1] + plain[2]) / 2, 16)
@@ -83,14 +85,12 @@ def learned(scene: Tensor, dice: Dice, cameras: Sequence[Imitation]) -> Shots:
     return _with_settings(*coding.save(shots[0], (shots[1] + shots[2]) / 2, dice), iso, size, dice)
 
 
-def _three_shots(scene: Tensor, sensor: Sensor, noise: SensorNoise, dice: Dice) -> list[Tensor]:
-    """Plainly developed. The last two have opposite noise, so their mean keeps only its average effect."""
+def _three_frames(scene: Tensor, sensor: Sensor, noise: SensorNoise, dice: Dice) -> list[Tensor]:
+    """Raw frames. The last two have opposite noise, so their mean keeps only its average effect."""
     light = dice.sometimes(0.25, dice.log_uniform(0.15, 1), dice.factor(0.4))
     frame = sensor.mosaic(_fringed(scene, dice), light, _lens_blur(dice))
-    ideal, first, second = (
-        sensor.demosaic(each) for each in (frame, noise.add_to(frame, dice), noise.add_to(frame, dice))
-    )
-    return [sensor.render(each) for each in (first, second, 2 * ideal - second)]
+    first, second = noise.add_to(frame, dice), noise.add_to(frame, dice)
+    return [first, second, 2 * frame - second]
 
 
 def grain(scene: Tensor, dice: Dice) -> Shots:
