@@ -77,11 +77,13 @@ class Optimiser:
     warm_up: float = 0.0
     weight_decay: float = 0.0
     clip: float = 0.0
+    symmetry: float = 0.0
 
     def __post_init__(self) -> None:
         _require(0 <= self.final_rate <= self.rate, "optimiser.final_rate must be from 0 to optimiser.rate")
         _require(0 <= self.warm_up < 1, "optimiser.warm_up must be at least 0 and under 1")
         _require(min(self.weight_decay, self.clip) >= 0, "optimiser.weight_decay and clip cannot be negative")
+        _require(self.symmetry == 0 or self.symmetry >= 1, "optimiser.symmetry must be 0, or at least 1")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from cpadnet.training.losses import LOSSES
 from cpadnet.training.natural import Natural
 from cpadnet.training.optimiser import build_optimisers
 from cpadnet.training.recipe import Recipe
+from cpadnet.training.symmetry import both_views, weighed_error
 
 _STEPS_BEFORE_RECORDING = 3
 
@@ -75,7 +76,10 @@ class Stepper:
         # Timing cuDNN's kernels pays here alone: the simulator's shapes keep changing.
         with torch.backends.cudnn.flags(enabled=True, benchmark=True):
             with torch.autocast(self._device.type, torch.bfloat16, enabled=self._mixed, cache_enabled=False):
-                error = self._model(noisy, condition) - target
+                if weight := self._settings.symmetry:
+                    error = weighed_error(self._model(*both_views(noisy, condition)), target, weight)
+                else:
+                    error = self._model(noisy, condition) - target
             loss = self._judge(error, noisy, slack)
             loss.backward()
         if self._settings.clip:
