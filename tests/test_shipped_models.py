@@ -52,14 +52,25 @@ def test_stars_of_one_pixel_survive(denoiser):
     assert denoiser(sky, Camera(3200, 20, 2.8))[8::17, 8::19].min() > 180
 
 
-@pytest.mark.parametrize("cell", [2, 3, 4, 8])
-@pytest.mark.parametrize("pattern", ["code", "checks"])
-def test_a_screenshot_of_pixel_patterns_is_left_alone(denoiser, pattern, cell):
+def screenshot_error(denoiser, pattern, cell, shot=None):
     rows, columns = np.mgrid[:320, :320] // cell
     code = np.random.default_rng(0).integers(2, size=(320, 320))[rows, columns]
     cells = code if pattern == "code" else (rows + columns) % 2
     screenshot = np.dstack([255 * cells] * 3).astype(np.uint8)
-    assert np.std(denoiser(screenshot) - screenshot.astype(float)) < 3
+    return np.std(denoiser(screenshot, shot) - screenshot.astype(float))
+
+
+@pytest.mark.parametrize("cell", [2, 3, 4, 8])
+@pytest.mark.parametrize("pattern", ["code", "checks"])
+def test_a_screenshot_of_pixel_patterns_is_left_alone(denoiser, pattern, cell):
+    assert screenshot_error(denoiser, pattern, cell) < 3
+
+
+@pytest.mark.parametrize("precision", ["auto", "fp32"])
+def test_the_default_model_keeps_pixel_patterns_at_a_high_iso(precision):
+    denoiser = Denoiser(device="cpu", precision=precision)
+    for pattern, cell in itertools.product(["code", "checks"], [2, 3, 4, 8]):
+        assert screenshot_error(denoiser, pattern, cell, SHOT) < 1, (pattern, cell)
 
 
 def test_a_higher_iso_removes_more(denoiser):
