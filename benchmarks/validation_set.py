@@ -1,8 +1,8 @@
 """Make a validation set that resembles camera JPEGs, from low-ISO photos that were not trained on.
 
-It shows whether a model copes with processing that it has never seen. Noise reduction is OpenCV's, or
-with --like a real camera's. Coding is libjpeg's, and a reference is the mean of many shots, as in the
-public camera-JPEG test sets.
+It shows whether a model copes with processing by other code than the simulator's. Noise reduction is
+OpenCV's, or with --like a real camera's. Coding is libjpeg's, and a reference is the mean of many shots, as
+in the public camera-JPEG test sets.
 """
 
 import argparse
