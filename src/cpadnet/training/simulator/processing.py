@@ -42,7 +42,7 @@ def reduce_noise(shots: list[Tensor], dice: Dice) -> list[Tensor]:
     _apply(_shrink_luma, lumas, way < 0.45, dice)
     _apply(_average_neighbours, lumas, (way >= 0.45) & (way < 0.8), dice)
     _apply(partial(_average_neighbours, patches=True), lumas, way >= 0.8, dice)
-    shots = [torch.cat([luma, each[:, 1:]], dim=1) for luma, each in zip(lumas, shots, strict=True)]
+    shots = _with_chroma(lumas, [each[:, 1:] for each in shots])
     way = dice.uniform()
     _apply(_shrink_chroma, shots, way < 0.6, dice)
     _apply(_guide_chroma, shots, way >= 0.6, dice)
