@@ -27,7 +27,13 @@ _Step = Callable[[list[Tensor], Dice], list[Tensor]]
 
 def calm_mosaic(frames: list[Tensor], dice: Dice) -> list[Tensor]:
     """Some cameras begin before demosaicing, by averaging each site with like neighbours of its colour."""
-    amount = dice.sometimes(0.35, dice.uniform(0.2, 0.9), 0.0)
+    frames = [each.clone() for each in frames]
+    _apply(_average_sites, frames, dice.chance(0.35), dice)
+    return frames
+
+
+def _average_sites(frames: list[Tensor], dice: Dice) -> list[Tensor]:
+    amount = dice.uniform(0.2, 0.9)
     variance = dice.log_uniform(1, 8) * _variance(frames, local=torch.ones_like(amount))
     return [torch.lerp(each, _bilateral(each, each, variance, 2), amount) for each in frames]
 
