@@ -73,6 +73,15 @@ def test_the_default_model_keeps_pixel_patterns_at_a_high_iso(precision):
         assert screenshot_error(denoiser, pattern, cell, SHOT) < 1, (pattern, cell)
 
 
+@pytest.mark.parametrize("shot", [None, Camera(100), SHOT])
+def test_the_default_model_keeps_fine_codes_in_any_two_colours(shot):
+    denoiser, random = Denoiser(device="cpu"), np.random.default_rng(1)
+    for cell in [2, 3] * 20:
+        colours = random.integers(-80, 336, (2, 3)).clip(0, 255).astype(np.uint8)
+        code = colours[random.integers(2, size=(100, 100)).repeat(cell, 0).repeat(cell, 1)]
+        assert psnr(denoiser(code, shot), code) >= 42, (colours, cell)
+
+
 def test_a_higher_iso_removes_more(denoiser):
     """On a camera's kind of noise. White noise does not steer so evenly; see the model card."""
     photo = read_photo(Path(__file__).parents[1] / "examples" / "sample.jpg")
