@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -14,6 +15,7 @@ from cpadnet.errors import DataError, ModelError, OutputError
 from cpadnet.nn import Network, build_network, load_network, save_network
 from cpadnet.training.batches import Batch, Batches
 from cpadnet.training.calibration import calibrate
+from cpadnet.training.hardening import Lookalikes, anchored, harden
 from cpadnet.training.optimiser import prime_for_muon, rate_at
 from cpadnet.training.processes import Process, join
 from cpadnet.training.recipe import Recipe
@@ -62,8 +64,11 @@ def train(
             run.clock = load_state(folder / STATE_FILE, recipe, run.network, run.stepper.optimisers)
         stop = stop or threading.Event()
         status = run.finish(stop)
-    if recipe.calibration_steps and status.progress == 1 and process.rank == 0 and not run.calibrate(stop):
-        return replace(status, stage="Calibrating", progress=0)
+    if status.progress == 1 and process.rank == 0:
+        if recipe.hardening_steps and not run.harden(stop):
+            return replace(status, stage="Hardening", progress=0)
+        if recipe.calibration_steps and not run.calibrate(stop):
+            return replace(status, stage="Calibrating", progress=0)
     return status
 
 
@@ -133,22 +138,39 @@ class _Run:
                 log.close()
         return status
 
+    def harden(self, stop: threading.Event) -> bool:
+        """Save a hardened copy of the model, unless stopped first. The run's state is left as it is."""
+        steps, network = self.recipe.hardening_steps, self._place(build_network(self.network.spec))
+        network.load_state_dict(self.network.state_dict())
+        ordinary = map(partial(anchored, self.network.eval()), self._closing("Hardening", steps, stop))
+        harden(network.eval(), ordinary, self._lookalikes(), steps)
+        if finished := not stop.is_set():
+            save_network(network, self.folder / MODEL_FILE)
+        return finished
+
     def calibrate(self, stop: threading.Event) -> bool:
         """Fit the saved model to 8-bit arithmetic, unless stopped first."""
         path, steps = self.folder / MODEL_FILE, self.recipe.calibration_steps
-
-        def batches() -> Iterator[Batch]:
-            for done, batch in enumerate(replace(self.batches, teacher=None).from_step(0)):
-                if stop.is_set():
-                    return
-                self.report(Status("Calibrating", done / steps))
-                yield batch
-
+        batches = self._closing("Calibrating", steps, stop)
+        if self.recipe.hardening_steps:
+            batches = self._lookalikes().among(batches)
         network = self._place(load_network(path))
-        ranges = calibrate(network, batches(), steps)
+        ranges = calibrate(network, batches, steps)
         if finished := not stop.is_set():
             save_network(network, path, ranges=ranges)
         return finished
+
+    def _closing(self, stage: str, steps: int, stop: threading.Event) -> Iterator[Batch]:
+        """The run's batches anew, without a teacher, for a stage that follows it."""
+        for done, batch in enumerate(replace(self.batches, teacher=None).from_step(0)):
+            if stop.is_set():
+                return
+            self.report(Status(stage, done / steps))
+            yield batch
+
+    def _lookalikes(self) -> Lookalikes:
+        assert self.batches.source.scenes
+        return Lookalikes(self.batches.source.scenes, self.network.spec.encoder, self.process.device)
 
     def _checkpoint(self, log: SummaryWriter) -> dict[str, float]:
         save_network(self.network, self.folder / MODEL_FILE)

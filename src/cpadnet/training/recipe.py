@@ -99,6 +99,7 @@ class Recipe:
     precision: Literal["mixed", "fp32"] = "mixed"
     compile: bool = False
     checkpoint_every: int = 1000
+    hardening_steps: int = 0
     calibration_steps: int = 0
     data: Data = field(default_factory=Data)
     optimiser: Optimiser = Optimiser()
@@ -108,7 +109,12 @@ class Recipe:
         _require((self.steps is None) != (self.minutes is None), "give either steps or minutes")
         _require((self.steps or self.minutes or 0) > 0, "steps or minutes must be above 0")
         _require(self.checkpoint_every >= 1, "checkpoint_every must be at least 1")
-        _require(min(self.seed, self.calibration_steps) >= 0, "seed and calibration_steps cannot be negative")
+        for name in ("seed", "hardening_steps", "calibration_steps"):
+            _require(getattr(self, name) >= 0, f"{name} cannot be negative")
+        _require(
+            not self.hardening_steps or bool(self.data.mix.simulated),
+            "hardening_steps needs clean photos: give a simulated kind a share of data.mix",
+        )
 
 
 def recipe_names() -> list[str]:

@@ -13,7 +13,7 @@ from cpadnet.training.simulator.imitation import Imitation
 from cpadnet.training.simulator.sensor import FULL_FRAME_SHOT, Sensor, SensorNoise
 
 # Shot variance against full frame's, for APS-C, Four Thirds, 1 inch and phone sensors.
-_SENSORS = (1, 1, 1, 1.6, 1.6, 1.6, 1.9, 3.6, 11)
+SENSORS = (1, 1, 1, 1.6, 1.6, 1.6, 1.9, 3.6, 11)
 _PHONE = 11
 
 
@@ -32,7 +32,7 @@ class Shots:
 
 def raw(scene: Tensor, dice: Dice) -> Shots:
     """A developed RAW file; some underexposed and pushed, as far as SID's magenta extremes."""
-    size = dice.sometimes(0.5, _PHONE * dice.factor(0.4), dice.choice(_SENSORS))
+    size = dice.sometimes(0.5, _PHONE * dice.factor(0.4), dice.choice(SENSORS))
     iso = dice.sometimes(0.7, dice.log_uniform(400, 12800), dice.log_uniform(50, 102400))
     iso = torch.minimum(iso, 130000 / size)
     pushed = dice.chance(0.15) & (size < 4)
@@ -47,24 +47,24 @@ def raw(scene: Tensor, dice: Dice) -> Shots:
     noisy, clean = sensor.develop(captured), sensor.develop(frame)
     eight_bit = dice.chance(0.75)
     noisy = torch.where(eight_bit, filters.quantise(noisy), noisy)
-    return _with_settings(noisy, clean, iso, size, dice, unprocessed=True)
+    return with_settings(noisy, clean, iso, size, dice, unprocessed=True)
 
 
 def camera(scene: Tensor, dice: Dice, iso: Tensor | None = None) -> Shots:
     """A camera's own JPEG. Its clean picture is what the mean of many such shots would be."""
-    size = dice.choice(_SENSORS)
+    size = dice.choice(SENSORS)
     iso = _hand_held_iso(dice) / size.clamp(min=2) * 2 if iso is None else iso
     noise = SensorNoise.draw(dice, FULL_FRAME_SHOT * size * iso * dice.factor(0.55), dice.log_uniform(1.2, 5))
     sensor = Sensor.draw(dice, *scene.shape[-2:])
     frames = processing.calm_mosaic(_three_frames(scene, sensor, noise, dice), dice)
     shots = processing.reduce_noise([filters.to_ycc(sensor.develop(each)) for each in frames], dice)
     processing.sharpen(shots, dice, most=1.8, choosy=0.6)
-    return _with_settings(*coding.save(shots[0], (shots[1] + shots[2]) / 2, dice), iso, size, dice)
+    return with_settings(*coding.save(shots[0], (shots[1] + shots[2]) / 2, dice), iso, size, dice)
 
 
 def learned(scene: Tensor, dice: Dice, cameras: Sequence[Imitation]) -> Shots:
     """As `camera`, with real cameras' noise reduction: at other noise levels, and often weakened."""
-    size = dice.choice([each for each in _SENSORS if each < 2])
+    size = dice.choice([each for each in SENSORS if each < 2])
     iso = dice.log_uniform(1400, 10000)
     shot = FULL_FRAME_SHOT * size * iso * dice.factor(0.45)
     noise = SensorNoise.draw(dice, shot, dice.log_uniform(1.2, 4))
@@ -82,7 +82,7 @@ def learned(scene: Tensor, dice: Dice, cameras: Sequence[Imitation]) -> Shots:
     shots = [filters.to_ycc(each) for each in processed]
     processing.give_back(shots, [filters.to_ycc(each) for each in plain], dice)
     processing.sharpen(shots, dice, most=0.8, choosy=0.5)
-    return _with_settings(*coding.save(shots[0], (shots[1] + shots[2]) / 2, dice), iso, size, dice)
+    return with_settings(*coding.save(shots[0], (shots[1] + shots[2]) / 2, dice), iso, size, dice)
 
 
 def _three_frames(scene: Tensor, sensor: Sensor, noise: SensorNoise, dice: Dice) -> list[Tensor]:
@@ -120,28 +120,28 @@ def grain(scene: Tensor, dice: Dice) -> Shots:
     white = filters.to_ycc(dice.normal(3, *shape)) * level * dice.log_uniform(0.5, 6)
     noisy = clean + dice.sometimes(0.2, white, noise)
     processing.sharpen([noisy, clean], dice, most=0.8, choosy=0.0)
-    return _with_settings(*coding.save(noisy, clean, dice), iso, dice.choice(_SENSORS), dice)
+    return with_settings(*coding.save(noisy, clean, dice), iso, dice.choice(SENSORS), dice)
 
 
 def clean(scene: Tensor, dice: Dice) -> Shots:
     """A photo without noise, at any ISO, as night modes and downsized exports give."""
     ycc = filters.to_ycc(scene)
     picture = dice.sometimes(0.3, coding.save(ycc, ycc, dice)[0], filters.quantise(scene))
-    picture = dice.sometimes(0.15, _colour(dice), picture)
-    picture = dice.sometimes(0.1, _pixel_pattern(dice, *scene.shape[-2:]), picture)
+    picture = dice.sometimes(0.15, any_colour(dice), picture)
+    picture = dice.sometimes(0.1, pixel_pattern(dice, *scene.shape[-2:]), picture)
     # As rare at the top as noisy shots are, or a very high ISO would come to suggest a clean photo.
     high = dice.sometimes(0.9, dice.log_uniform(400, 10000), dice.log_uniform(10000, 102400))
     iso = dice.sometimes(0.5, dice.log_uniform(32, 400), high)
-    shots = _with_settings(picture, picture, iso, dice.choice(_SENSORS), dice)
+    shots = with_settings(picture, picture, iso, dice.choice(SENSORS), dice)
     return replace(shots, unprocessed=dice.chance(0.3))
 
 
-def _colour(dice: Dice) -> Tensor:
+def any_colour(dice: Dice) -> Tensor:
     """Any colour, with each channel often empty or full."""
     return dice.uniform(-0.3, 1.3, channels=3).clamp(0, 1)
 
 
-def _pixel_pattern(dice: Dice, height: int, width: int) -> Tensor:
+def pixel_pattern(dice: Dice, height: int, width: int) -> Tensor:
     """Two colours, as sharp as on a screen: stripes, checks, or cells like a QR code's.
 
     It fills the picture, because a network takes a pattern for noise only when it sees nothing else.
@@ -155,7 +155,7 @@ def _pixel_pattern(dice: Dice, height: int, width: int) -> Tensor:
     bits = (dice.normal(1, 1, (height + 33) * (width + 33)) > 0).flatten(1)
     code = bits.gather(1, (down * (width + 33) + across).flatten(1)).view(-1, 1, height, width)
     lined = dice.sometimes(0.7, down + across, dice.sometimes(0.5, down, across)) % 2 > 0
-    dark, light = _colour(dice), _colour(dice)
+    dark, light = any_colour(dice), any_colour(dice)
     grey, dull = dice.chance(0.75), dice.sometimes(0.3, dice.uniform(0, 0.25), 0.0)
     cells = torch.where(dice.chance(0.45) & (pitch > 1), code, lined)
     return filters.quantise(torch.where(cells, light.where(~grey, 1 - dull), dark.where(~grey, dull)))
@@ -186,7 +186,7 @@ def _fringed(scene: Tensor, dice: Dice) -> Tensor:
     return (scene + dice.sometimes(0.5, move, 0.0) * (down * angle.cos() + across * angle.sin())).clamp_(0, 1)
 
 
-def _with_settings(
+def with_settings(
     noisy: Tensor, clean: Tensor, iso: Tensor, size: Tensor, dice: Dice, unprocessed: bool = False
 ) -> Shots:
     # At a given ISO, an auto-exposed photo's shutter and aperture say little of its noise.
