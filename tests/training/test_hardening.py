@@ -29,10 +29,11 @@ def source(batches):
     return Lookalikes(batches.source.scenes, batches.encoder, CPU)
 
 
-def test_a_pattern_has_two_colours_and_is_its_own_target(source):
-    for seed in range(30):
+def test_a_pattern_is_an_8_bit_picture_and_its_own_target(source):
+    for seed in range(60):
         sample = source.draw(pattern, seed, 48)
-        assert len(sample.noisy[0].flatten(1).T.unique(dim=0)) <= 2
+        assert sample.noisy.shape == (1, 3, 48, 48)
+        assert torch.equal(sample.noisy, filters.quantise(sample.noisy))
         assert torch.equal(sample.noisy, sample.target)
 
 

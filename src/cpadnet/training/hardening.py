@@ -38,7 +38,9 @@ class Lookalikes:
     def draw(self, kind: _Kind, seed: int, side: int) -> Batch:
         """One sample, which the seed alone decides."""
         dice = Dice.seeded(1, seed, self.device)
-        shots = kind(self.scenes.views(dice, side, magnified=0.8), dice)
+        shots = kind(
+            self.scenes.views(dice, side, magnified=0.8 if kind is lookalikes.heavy_noise else 0), dice
+        )
         if self.encoder and self.encoder.steerable:
             shots, _ = steering.steer(shots, dice, pushed=0)
         return to_batch(shots, self.encoder)

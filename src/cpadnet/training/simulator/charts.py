@@ -16,6 +16,24 @@ def draw_charts(count: int, seed: int) -> list[NDArray[np.uint8]]:
     return [np.asarray(kinds[index % len(kinds)](random)) for index in range(count)]
 
 
+def draw_small_print(side: int, seed: int) -> NDArray[np.uint8]:
+    """Text from edge to edge, as on a terminal or a scanned page."""
+    random = np.random.default_rng(seed)
+    paper, *inks = (_colour(random) for _ in range(random.choice((2, 2, 5))))
+    if random.random() < 0.4:
+        paper, *inks = (tuple([int(grey)] * 3) for grey in random.permutation([0, 255]))
+    size = int(6 * 2.7 ** random.random())
+    font = ImageFont.load_default_imagefont() if random.random() < 0.1 else ImageFont.load_default(size)
+    page = Image.new("RGB", (side, side), paper)
+    draw = ImageDraw.Draw(page)
+    draw.fontmode = "1" if random.random() < 0.2 else "L"
+    layers = 1 + (random.random() < 0.25)  # Overprinted letters have as many strokes as Chinese characters.
+    for top in np.repeat(np.arange(-size / 2, side, size * random.uniform(0.9, 1.4)), layers):
+        text = "".join(random.choice(_LETTERS, 5 * side // (2 * size)))
+        draw.text((-size * random.random(), top), text, inks[random.integers(len(inks))], font)
+    return np.ascontiguousarray(np.rot90(np.array(page), random.choice(4, p=(0.7, 0.1, 0.1, 0.1))))
+
+
 def _colour(random: np.random.Generator) -> tuple[int, ...]:
     """Any colour, with black, white, greys and fully saturated ones well represented."""
     colours = (random.integers(0, 256, 3), random.integers(0, 2, 3) * 255, [random.integers(0, 256)] * 3)

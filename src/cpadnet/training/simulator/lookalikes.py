@@ -1,12 +1,16 @@
-"""Two kinds of picture that look alike to a small network: pixel patterns to keep, and heavy noise to remove.
+"""Two kinds of picture that look alike to a small network: fine patterns to keep, and heavy noise to remove.
 
-Each function makes one picture, because each is drawn in a way of its own.
+Each function takes one square scene and makes one picture, because each is drawn in a way of its own.
 """
 
+import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
+from torch.nn import functional
 
 from cpadnet.training.simulator import coding, filters, shots
+from cpadnet.training.simulator.charts import draw_small_print
 from cpadnet.training.simulator.dice import Dice
 from cpadnet.training.simulator.shots import Shots
 
@@ -15,16 +19,50 @@ _RAW_TRIES = 40
 
 
 def pattern(scene: Tensor, dice: Dice) -> Shots:
-    """Most often the kind that is most like noise: random cells of 2 or 3 px, in any two colours."""
-    height, width = scene.shape[-2:]
-    picture = shots.pixel_pattern(dice, height, width)
-    if dice.chance(0.6):
-        pitch, top, left = (int(dice.choice(each)) for each in ((2, 3), range(6), range(6)))
-        cells = (dice.normal(1, height, width) > 0).repeat_interleave(pitch, 2).repeat_interleave(pitch, 3)
-        cells = cells[..., top : top + height, left : left + width]
-        picture = filters.quantise(torch.where(cells, shots.any_colour(dice), shots.any_colour(dice)))
+    """Fine detail from edge to edge, without noise, at any ISO."""
+    kinds = (_code, _code, _code, _ruled, _ruled, _print, _print, _print, _dithered, _shrunk)
+    picture = filters.quantise(kinds[int(dice.choice(range(len(kinds))))](scene, dice))
     iso = dice.sometimes(0.7, dice.log_uniform(50, 25600), dice.log_uniform(50, 102400))
     return shots.with_settings(picture, picture, iso, dice.choice(shots.SENSORS), dice)
+
+
+def _code(scene: Tensor, dice: Dice) -> Tensor:
+    """Random cells of 2 or 3 px in any two colours: of all patterns, the most like noise."""
+    side = scene.shape[-1]
+    pitch, top, left = (int(dice.choice(each)) for each in ((2, 3), range(6), range(6)))
+    cells = (dice.normal(1, side, side) > 0).repeat_interleave(pitch, 2).repeat_interleave(pitch, 3)
+    cells = cells[..., top : top + side, left : left + side]
+    return torch.where(cells, shots.any_colour(dice), shots.any_colour(dice))
+
+
+def _ruled(scene: Tensor, dice: Dice) -> Tensor:
+    return shots.pixel_pattern(dice, *scene.shape[-2:])
+
+
+def _print(scene: Tensor, dice: Dice) -> Tensor:
+    page = torch.tensor(draw_small_print(scene.shape[-1], int(dice.uniform(0, 2**24))), device=dice.device)
+    page = page.permute(2, 0, 1)[None] / 255
+    # A screen's red and blue lie a third of a pixel to either side of its green.
+    beside = torch.stack([page[:, 0].roll(1, -1), page[:, 1], page[:, 2].roll(-1, -1)], dim=1)
+    page = torch.lerp(page, beside, dice.sometimes(0.25, 1 / 3, 0.0))
+    ycc = filters.to_ycc(page)
+    return dice.sometimes(0.25, coding.save(ycc, ycc, dice)[0], page)
+
+
+def _dithered(scene: Tensor, dice: Dice) -> Tensor:
+    """In black and white dots, as a fax or a scanner gives a photo."""
+    grey = Image.fromarray((scene[0, 1] * 255).byte().cpu().numpy())
+    return torch.tensor(np.array(grey.convert("1"), np.float32), device=dice.device).expand_as(scene)
+
+
+def _shrunk(scene: Tensor, dice: Dice) -> Tensor:
+    """A photo's texture at its busiest, often grey, like gravel."""
+    small = functional.avg_pool2d(scene, 2)
+    small = dice.sometimes(0.5, small.mean(1, keepdim=True), small)
+    small = torch.lerp(small.mean((2, 3), keepdim=True), small, dice.uniform(1, 2.5)).clamp(0, 1)
+    return torch.cat(
+        [torch.cat([small.rot90(turn + row, (2, 3)) for turn in (0, 2)], 3) for row in (0, 1)], 2
+    )
 
 
 def heavy_noise(scene: Tensor, dice: Dice) -> Shots:
