@@ -5,12 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from skimage import data
+from skimage.filters import gaussian
 
 from cpadnet import Camera, Denoiser
 from cpadnet.evaluation.metrics import psnr
 from cpadnet.models import SHIPPED
 from cpadnet.photo import read_photo
+from cpadnet.training.simulator.charts import draw_small_print
 
 PHOTO = data.chelsea()[40:200, 120:280]
 NOISY = np.rint(PHOTO + np.random.default_rng(0).normal(0, 12, PHOTO.shape)).clip(0, 255).astype(np.uint8)
@@ -80,6 +83,23 @@ def test_the_default_model_keeps_fine_codes_in_any_two_colours(shot):
         colours = random.integers(-80, 336, (2, 3)).clip(0, 255).astype(np.uint8)
         code = colours[random.integers(2, size=(100, 100)).repeat(cell, 0).repeat(cell, 1)]
         assert psnr(denoiser(code, shot), code) >= 42, (colours, cell)
+
+
+@pytest.mark.parametrize("shot", [None, SHOT])
+def test_the_default_model_keeps_small_print_and_dithering(shot):
+    denoiser = Denoiser(device="cpu")
+    dithered = np.asarray(Image.fromarray(data.camera()).convert("1").convert("RGB"))
+    for number, page in enumerate([dithered, *(draw_small_print(256, seed) for seed in range(20))]):
+        assert psnr(denoiser(page, shot), page) >= 42, number
+
+
+@pytest.mark.parametrize("shot", [None, Camera(12800, 1 / 60, 4)])
+@pytest.mark.parametrize(("levels", "coarseness"), [(50, 0), (100, 0), (50, 0.8)])
+def test_the_default_model_does_not_take_heavy_noise_for_a_pattern(shot, levels, coarseness):
+    scene = np.asarray(Image.fromarray(data.coffee()[100:300, 100:300]).resize((400, 400)))
+    noise = gaussian(np.random.default_rng(0).normal(size=scene.shape), coarseness, channel_axis=2)
+    noisy = np.rint(scene + levels * noise / noise.std()).clip(0, 255).astype(np.uint8)
+    assert psnr(Denoiser(device="cpu")(noisy, shot), scene) > psnr(noisy, scene) + 10
 
 
 def test_a_higher_iso_removes_more(denoiser):
