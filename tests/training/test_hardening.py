@@ -13,6 +13,7 @@ from cpadnet.training.loop import MODEL_FILE, STATE_FILE, train
 from cpadnet.training.simulator import filters
 from cpadnet.training.simulator.lookalikes import heavy_noise, pattern
 from cpadnet.training.sources import open_sources
+from cpadnet.training.symmetry import mirror
 
 CPU = torch.device("cpu")
 
@@ -46,8 +47,8 @@ def test_heavy_noise_is_heavy_and_follows_from_its_seed(source):
 
 def test_anchored_targets_are_the_same_in_a_mirror(batches):
     network, batch = load_network("fast"), next(batches.from_step(0))
-    mirrored = batch._replace(noisy=batch.noisy.flip(3), target=batch.target.flip(3))
-    torch.testing.assert_close(anchored(network, mirrored).target.flip(3), anchored(network, batch).target)
+    mirrored = batch._replace(noisy=mirror(batch.noisy), target=mirror(batch.target))
+    torch.testing.assert_close(mirror(anchored(network, mirrored).target), anchored(network, batch).target)
 
 
 def test_a_model_that_does_nothing_sees_noise_again_and_starts_to_remove_it(tiny_recipe, source, monkeypatch):

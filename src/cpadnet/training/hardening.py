@@ -17,8 +17,10 @@ from torch import Tensor
 from cpadnet.nn import Network
 from cpadnet.training import losses, steering
 from cpadnet.training.batches import Batch, to_batch
-from cpadnet.training.natural import Natural
+from cpadnet.training.optimiser import build_optimisers, rate_at
+from cpadnet.training.recipe import Optimiser
 from cpadnet.training.simulator import Dice, Scenes, Shots, filters, lookalikes
+from cpadnet.training.symmetry import both_views, mirror
 from cpadnet.vector import Encoder
 
 _Kind = Callable[[Tensor, Dice], Shots]
@@ -26,7 +28,7 @@ _Kind = Callable[[Tensor, Dice], Shots]
 _WEIGHTS: dict[_Kind, float] = {lookalikes.pattern: 0.05, lookalikes.heavy_noise: 0.1}
 _SIDE = 224  # A network errs only where it sees nothing else, not even the picture's edge.
 _RETURNS = 0.85  # the chance that a failed picture comes back; some can never pass
-_RATE, _WARM_UP_STEPS, _CLIP = 3e-4, 40, 25
+_SETTINGS = Optimiser(name="natural", rate=3e-4, warm_up=0.02, clip=25)
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,8 @@ class Lookalikes:
 def anchored(anchor: Network, batch: Batch) -> Batch:
     """The targets become the mean of the anchor's results on each sample and on its mirror image."""
     noisy, target, condition, slack = batch
-    result = (_run(anchor, noisy, condition) + _run(anchor, noisy.flip(3), condition).flip(3)) / 2
-    result = torch.where(filters.flat(noisy).view(-1, 1, 1, 1), target, result)
+    straight, mirrored = anchor(*both_views(noisy, condition)).chunk(2)
+    result = torch.where(filters.flat(noisy).view(-1, 1, 1, 1), target, (straight + mirror(mirrored)) / 2)
     return Batch(noisy, result, condition, torch.zeros_like(slack))
 
 
@@ -65,7 +67,7 @@ def harden(
 ) -> None:
     """In place, with one `anchored` batch a step."""
     side = math.ceil(side / network.spec.multiple) * network.spec.multiple
-    optimiser = Natural(network.parameters(), torch.zeros((), device=source.device), 0)
+    (optimiser,) = build_optimisers(network, _SETTINGS)
     seeds, luck = itertools.count(), random.Random(0)
     failed: dict[_Kind, list[int]] = {kind: [] for kind in _WEIGHTS}
     for step, (noisy, target, condition, slack) in enumerate(itertools.islice(ordinary, steps)):
@@ -76,10 +78,8 @@ def harden(
             loss, fails = _judge(network, _joined([source.draw(kind, seed, side) for seed in chosen]))
             (_WEIGHTS[kind] * loss).backward()
             waiting += [seed for seed in itertools.compress(chosen, fails) if luck.random() < _RETURNS]
-        torch.nn.utils.clip_grad_norm_(network.parameters(), _CLIP)
-        optimiser.param_groups[0]["lr"].fill_(
-            _RATE * min(1, (step + 1) / _WARM_UP_STEPS) * (1 - step / steps)
-        )
+        torch.nn.utils.clip_grad_norm_(network.parameters(), _SETTINGS.clip)
+        optimiser.param_groups[0]["lr"].fill_(rate_at(step / steps, _SETTINGS))
         optimiser.step()
 
 

@@ -28,11 +28,7 @@ def pattern(scene: Tensor, dice: Dice) -> Shots:
 
 def _code(scene: Tensor, dice: Dice) -> Tensor:
     """Random cells of 2 or 3 px in any two colours: of all patterns, the most like noise."""
-    side = scene.shape[-1]
-    pitch, top, left = (int(dice.choice(each)) for each in ((2, 3), range(6), range(6)))
-    cells = (dice.normal(1, side, side) > 0).repeat_interleave(pitch, 2).repeat_interleave(pitch, 3)
-    cells = cells[..., top : top + side, left : left + side]
-    return torch.where(cells, shots.any_colour(dice), shots.any_colour(dice))
+    return shots.pixel_pattern(dice, *scene.shape[-2:], pitches=(2, 3), coded=1, grey=0)
 
 
 def _ruled(scene: Tensor, dice: Dice) -> Tensor:

@@ -141,12 +141,21 @@ def any_colour(dice: Dice) -> Tensor:
     return dice.uniform(-0.3, 1.3, channels=3).clamp(0, 1)
 
 
-def pixel_pattern(dice: Dice, height: int, width: int) -> Tensor:
+def pixel_pattern(
+    dice: Dice,
+    height: int,
+    width: int,
+    *,
+    pitches: Sequence[int] = (1, 2, 2, 2, 3, 4, 4, 5, 6, 8, 12, 16),
+    coded: float = 0.45,
+    grey: float = 0.75,
+) -> Tensor:
     """Two colours, as sharp as on a screen: stripes, checks, or cells like a QR code's.
 
     It fills the picture, because a network takes a pattern for noise only when it sees nothing else.
+    `coded` and `grey` are the chances of random cells, and of greys rather than any colours.
     """
-    pitch = dice.choice((1, 2, 2, 2, 3, 4, 4, 5, 6, 8, 12, 16))
+    pitch = dice.choice(pitches)
     down, across = (
         (torch.arange(length, device=dice.device) + dice.uniform(0, 32)).div(pitch, rounding_mode="floor")
         for length in (height, width)
@@ -156,9 +165,9 @@ def pixel_pattern(dice: Dice, height: int, width: int) -> Tensor:
     code = bits.gather(1, (down * (width + 33) + across).flatten(1)).view(-1, 1, height, width)
     lined = dice.sometimes(0.7, down + across, dice.sometimes(0.5, down, across)) % 2 > 0
     dark, light = any_colour(dice), any_colour(dice)
-    grey, dull = dice.chance(0.75), dice.sometimes(0.3, dice.uniform(0, 0.25), 0.0)
-    cells = torch.where(dice.chance(0.45) & (pitch > 1), code, lined)
-    return filters.quantise(torch.where(cells, light.where(~grey, 1 - dull), dark.where(~grey, dull)))
+    coloured, dull = ~dice.chance(grey), dice.sometimes(0.3, dice.uniform(0, 0.25), 0.0)
+    cells = torch.where(dice.chance(coded) & (pitch > 1), code, lined)
+    return filters.quantise(torch.where(cells, light.where(coloured, 1 - dull), dark.where(coloured, dull)))
 
 
 KINDS: dict[str, Callable[[Tensor, Dice], Shots]] = {
