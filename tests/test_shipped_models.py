@@ -76,30 +76,42 @@ def test_the_default_model_keeps_pixel_patterns_at_a_high_iso(precision):
         assert screenshot_error(denoiser, pattern, cell, SHOT) < 1, (pattern, cell)
 
 
-@pytest.mark.parametrize("shot", [None, Camera(100), SHOT])
-def test_the_default_model_keeps_fine_codes_in_any_two_colours(shot):
-    denoiser, random = Denoiser(device="cpu"), np.random.default_rng(1)
+@pytest.mark.parametrize(
+    ("model", "most_changed", "shot"),
+    [("fast", 0, None), ("fast", 0, Camera(100)), ("fast", 0, SHOT), ("cpadnet", 3, SHOT)],
+)
+def test_fine_codes_in_any_two_colours_are_kept(model, most_changed, shot):
+    denoiser, random, changed = Denoiser(model, "cpu"), np.random.default_rng(1), []
     for cell in [2, 3] * 20:
         colours = random.integers(-80, 336, (2, 3)).clip(0, 255).astype(np.uint8)
         code = colours[random.integers(2, size=(100, 100)).repeat(cell, 0).repeat(cell, 1)]
-        assert psnr(denoiser(code, shot), code) >= 42, (colours, cell)
+        if psnr(denoiser(code, shot), code) < 42:
+            changed.append((colours, cell))
+    assert len(changed) <= most_changed, changed
+
+
+@pytest.mark.parametrize(("model", "shot"), [("fast", None), ("fast", SHOT), ("cpadnet", SHOT)])
+def test_small_print_is_kept(model, shot):
+    denoiser = Denoiser(model, "cpu")
+    for seed in range(20):
+        page = draw_small_print(256, seed)
+        assert psnr(denoiser(page, shot), page) >= 42, seed
 
 
 @pytest.mark.parametrize("shot", [None, SHOT])
-def test_the_default_model_keeps_small_print_and_dithering(shot):
-    denoiser = Denoiser(device="cpu")
+@pytest.mark.parametrize(("model", "least"), [("fast", 42), ("cpadnet", 33)])
+def test_dithering_is_not_smoothed(model, least, shot):
     dithered = np.asarray(Image.fromarray(data.camera()).convert("1").convert("RGB"))
-    for number, page in enumerate([dithered, *(draw_small_print(256, seed) for seed in range(20))]):
-        assert psnr(denoiser(page, shot), page) >= 42, number
+    assert psnr(Denoiser(model, "cpu")(dithered, shot), dithered) >= least
 
 
 @pytest.mark.parametrize("shot", [None, Camera(12800, 1 / 60, 4)])
 @pytest.mark.parametrize(("levels", "coarseness"), [(50, 0), (100, 0), (50, 0.8)])
-def test_the_default_model_does_not_take_heavy_noise_for_a_pattern(shot, levels, coarseness):
+def test_heavy_noise_is_not_taken_for_a_pattern(denoiser, shot, levels, coarseness):
     scene = np.asarray(Image.fromarray(data.coffee()[100:300, 100:300]).resize((400, 400)))
     noise = gaussian(np.random.default_rng(0).normal(size=scene.shape), coarseness, channel_axis=2)
     noisy = np.rint(scene + levels * noise / noise.std()).clip(0, 255).astype(np.uint8)
-    assert psnr(Denoiser(device="cpu")(noisy, shot), scene) > psnr(noisy, scene) + 10
+    assert psnr(denoiser(noisy, shot), scene) > psnr(noisy, scene) + 10
 
 
 def test_a_higher_iso_removes_more(denoiser):

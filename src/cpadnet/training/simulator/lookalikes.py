@@ -20,7 +20,7 @@ _RAW_TRIES = 40
 
 def pattern(scene: Tensor, dice: Dice) -> Shots:
     """Fine detail from edge to edge, without noise, at any ISO."""
-    kinds = (_code, _code, _code, _ruled, _ruled, _print, _print, _print, _dithered, _shrunk)
+    kinds = (_code, _code, _checks, _checks, _ruled, _print, _print, _dithered, _dithered, _shrunk)
     picture = filters.quantise(kinds[int(dice.choice(range(len(kinds))))](scene, dice))
     iso = dice.sometimes(0.7, dice.log_uniform(50, 25600), dice.log_uniform(50, 102400))
     return shots.with_settings(picture, picture, iso, dice.choice(shots.SENSORS), dice)
@@ -29,6 +29,11 @@ def pattern(scene: Tensor, dice: Dice) -> Shots:
 def _code(scene: Tensor, dice: Dice) -> Tensor:
     """Random cells of 2 or 3 px in any two colours: of all patterns, the most like noise."""
     return shots.pixel_pattern(dice, *scene.shape[-2:], pitches=(2, 3), coded=1, grey=0)
+
+
+def _checks(scene: Tensor, dice: Dice) -> Tensor:
+    """The finest checks and stripes, in any two colours."""
+    return shots.pixel_pattern(dice, *scene.shape[-2:], pitches=(1, 1, 1, 2, 2, 3), coded=0, grey=0)
 
 
 def _ruled(scene: Tensor, dice: Dice) -> Tensor:
