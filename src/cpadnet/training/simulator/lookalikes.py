@@ -3,6 +3,9 @@
 Each function takes one square scene and makes one picture, because each is drawn in a way of its own.
 """
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 import torch
 from PIL import Image
@@ -20,24 +23,19 @@ _RAW_TRIES = 40
 
 def pattern(scene: Tensor, dice: Dice) -> Shots:
     """Fine detail from edge to edge, without noise, at any ISO."""
-    kinds = (_code, _code, _checks, _checks, _ruled, _print, _print, _dithered, _dithered, _shrunk)
+    kinds = (_code, _code, _checks, _checks, _cells, _print, _print, _dithered, _dithered, _shrunk)
     picture = filters.quantise(kinds[int(dice.choice(range(len(kinds))))](scene, dice))
     iso = dice.sometimes(0.7, dice.log_uniform(50, 25600), dice.log_uniform(50, 102400))
     return shots.with_settings(picture, picture, iso, dice.choice(shots.SENSORS), dice)
 
 
-def _code(scene: Tensor, dice: Dice) -> Tensor:
-    """Random cells of 2 or 3 px in any two colours: of all patterns, the most like noise."""
-    return shots.pixel_pattern(dice, *scene.shape[-2:], pitches=(2, 3), coded=1, grey=0)
+def _cells(scene: Tensor, dice: Dice, **look: Any) -> Tensor:
+    return shots.pixel_pattern(dice, *scene.shape[-2:], **look)
 
 
-def _checks(scene: Tensor, dice: Dice) -> Tensor:
-    """The finest checks and stripes, in any two colours."""
-    return shots.pixel_pattern(dice, *scene.shape[-2:], pitches=(1, 1, 1, 2, 2, 3), coded=0, grey=0)
-
-
-def _ruled(scene: Tensor, dice: Dice) -> Tensor:
-    return shots.pixel_pattern(dice, *scene.shape[-2:])
+# Fine random cells in any two colours are, of all patterns, the most like noise.
+_code = partial(_cells, pitches=(2, 3), coded=1, grey=0)
+_checks = partial(_cells, pitches=(1, 1, 1, 2, 2, 3), coded=0, grey=0)
 
 
 def _print(scene: Tensor, dice: Dice) -> Tensor:
