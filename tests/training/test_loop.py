@@ -113,3 +113,24 @@ def test_the_command_trains(tiny_data, tmp_path):
     result = CliRunner().invoke(app, [str(each) for each in arguments])
     assert "trained to step 2" in result.output
     assert load_network(tmp_path / MODEL_FILE).spec.architecture == "fast"
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ("teacher=no such.safetensors", "no such.safetensors"),
+        ('teacher="no such.safetensors"', "no such.safetensors"),
+        ("precision = half", "precision"),
+        ("data.batch=8x", "data.batch"),
+        ("data.batch", "KEY=VALUE"),
+    ],
+)
+def test_a_change_reaches_the_recipe_quoted_or_not(tiny_data, tmp_path, change, said):
+    arguments = ["train", "finetune", "--data", tiny_data, "-o", tmp_path, "--set", change]
+    result = CliRunner().invoke(app, [str(each) for each in arguments])
+    assert result.exit_code and said in f"{result.output} {result.exception}"
+
+
+def test_a_change_of_the_wrong_shape_is_named():
+    result = CliRunner().invoke(app, ["train", "finetune", "--set", "data=3"])
+    assert result.exit_code and "data must be" in f"{result.output} {result.exception}"

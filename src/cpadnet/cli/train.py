@@ -1,9 +1,12 @@
 """`cpadnet train`."""
 
+import json
 import os
 import signal
 import threading
 import tomllib
+from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,17 +42,11 @@ def train(
 
     from cpadnet.training.loop import MODEL_FILE, Status
     from cpadnet.training.loop import train as run
-    from cpadnet.training.recipe import load_recipe
+    from cpadnet.training.recipe import load_recipe, merge
 
-    try:
-        changes = tomllib.loads("\n".join(change or ()))
-    except tomllib.TOMLDecodeError as error:
-        raise SettingError(
-            f"--set takes TOML, such as data.batch=8 or 'precision=\"fp32\"': {error}"
-        ) from error
-    changes |= _given(start=start, steps=steps, minutes=minutes, seed=seed)
-    places = _given(pairs=data, photos=photos, cameras=cameras)
-    changes.setdefault("data", {}).update({key: str(path) for key, path in places.items()})
+    places = {key: str(path) for key, path in _given(pairs=data, photos=photos, cameras=cameras).items()}
+    overrides = _given(start=start, steps=steps, minutes=minutes, seed=seed, data=places or None)
+    changes = reduce(merge, [*map(_parse_change, change or ()), overrides])
     loaded, folder = load_recipe(recipe, changes), output or Path("runs", Path(recipe).stem)
 
     stop = threading.Event()
@@ -73,6 +70,16 @@ def train(
         raise Exit(130)
     if leading:
         print(printable(f"{folder / MODEL_FILE}: trained to step {status.step}"))
+
+
+def _parse_change(change: str) -> dict[str, Any]:
+    """TOML, in which text may go without the quotes that a shell would eat."""
+    key, _, value = change.partition("=")
+    quoted = [f"{key}={json.dumps(value.strip(), ensure_ascii=False)}"] if value else []
+    for line in (change, *quoted):
+        with suppress(tomllib.TOMLDecodeError):
+            return tomllib.loads(line)
+    raise SettingError(f"--set takes KEY=VALUE, such as data.batch=8, not {change!r}")
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -124,7 +124,7 @@ def recipe_names() -> list[str]:
 def load_recipe(name: str | Path, changes: dict[str, Any] | None = None) -> Recipe:
     """A built-in recipe by name, or a TOML file, with `changes` (nested as in the file) laid over it."""
     try:
-        return schema.build(Recipe, _merge(_read(str(name), Path(), ()), changes or {}))
+        return schema.build(Recipe, merge(_read(str(name), Path(), ()), changes or {}))
     except ValueError as error:
         raise DataError(f"{name}: {error}") from error
 
@@ -149,14 +149,14 @@ def _read(name: str, folder: Path, within: tuple[Path, ...]) -> dict[str, Any]:
         table["model"] = asdict(paper_spec(network, dataset))
     base = table.pop("base", [])
     bases = base if isinstance(base, list) else [base]
-    return reduce(_merge, [*(_read(str(each), path.parent, (*within, path)) for each in bases), table])
+    return reduce(merge, [*(_read(str(each), path.parent, (*within, path)) for each in bases), table])
 
 
-def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """Tables merge key by key. A length replaces the base's, whether that was in steps or minutes."""
     replaced = _LENGTHS if _LENGTHS & changes.keys() else set()
     merged = {key: value for key, value in base.items() if key not in replaced}
     for key, value in changes.items():
         both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merge(base[key], value) if both_tables else value
+        merged[key] = merge(base[key], value) if both_tables else value
     return merged
