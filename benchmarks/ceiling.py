@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from cpadnet import Denoiser
+from cpadnet.cores import bf16_is_slow
 from cpadnet.nn import load_network
 from cpadnet.nn.ranges import input_ranges
 from cpadnet.photo import read_photo
@@ -74,7 +75,7 @@ def main(report, photo):
         "small": best(lambda: denoiser(pixels[:256, :256]), 20),
         "overlap": computed / pixels.size - 1,
         "rates": {kind: rate(kind) for kind in ("fp32", "bf16", "int8") if has_bf16 or kind != "bf16"},
-        "needs": needs("bf16" if has_bf16 else "fp32"),
+        "needs": needs("bf16" if has_bf16 and not bf16_is_slow() else "fp32"),
     }
     Path(report).write_text(json.dumps(found))
 

@@ -2,7 +2,9 @@
 
 import torch
 
+from cpadnet.cores import bf16_is_slow
+
 
 def cpu_has_bf16() -> bool:
-    """Natively: emulated, it is slower than fp32."""
-    return torch.cpu._is_avx512_bf16_supported()
+    """Natively, and faster than fp32."""
+    return torch.cpu._is_avx512_bf16_supported() and not bf16_is_slow()

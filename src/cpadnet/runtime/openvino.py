@@ -1,4 +1,4 @@
-"""ONNX models on OpenVINO, the fastest on x86-64: in 8-bit integers, bf16 where there is that, and fp32."""
+"""ONNX models on OpenVINO, the fastest on x86-64: in 8-bit integers, bf16 where that is fast, and fp32."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cpadnet.cores import bf16_is_slow
 from cpadnet.runtime.integers import quantise
 
 _CONVERTER = "openvino.tools.ovc"
@@ -83,9 +84,9 @@ class Session:
             "ENABLE_HYPER_THREADING": True,
             "CPU_RUNTIME_CACHE_CAPACITY": 128,  # By default it keeps kernels for every size that it has met.
         }
-        if precision == "fp32":
+        if precision == "fp32" or bf16_is_slow():
             self._config["INFERENCE_PRECISION_HINT"] = "f32"
-        else:
+        if precision != "fp32":
             quantise(openvino.opset13, graph, json.loads(self.metadata.get("ranges", "{}")))
         self._ports = {port.any_name: port.node for port in graph.inputs}
         self._modulation: Any = None
