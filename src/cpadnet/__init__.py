@@ -9,7 +9,7 @@ from cpadnet.errors import CpadnetError, DataError, ModelError, OutputError, Pho
 if TYPE_CHECKING:
     from cpadnet.denoiser import Denoiser
 
-__version__ = "0.9.2"
+__version__ = "0.9.3"
 __all__ = [
     "Camera",
     "CpadnetError",

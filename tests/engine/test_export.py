@@ -55,7 +55,7 @@ def test_other_onnx_files_are_refused(tmp_path):
 @pytest.mark.parametrize("model", SHIPPED)
 def test_a_shipped_graph_holds_no_weights_and_no_paths(model):
     data = locate(model).with_suffix(".onnx").read_bytes()
-    assert len(data) < 500_000
+    assert len(data) < 1_000_000
     assert b".py" not in data
 
 

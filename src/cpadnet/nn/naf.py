@@ -34,18 +34,16 @@ class NafBlock(Block):
 
     def forward(self, features: Tensor, vector: Tensor | None, pool: Pool = own) -> Tensor:
         mix_affine, feed_affine = self.affines(vector)
-        mixed = self.gated(modulate(self.mix_norm(features), mix_affine), self.mix_in, self.depthwise)
+        mixed = _gate(self.depthwise(self.mix_in(modulate(self.mix_norm(features), mix_affine))))
         mixed = mixed * self.attention(pool(mixed.mean((2, 3), keepdim=True)))
         features = features + self.mix_gain.to(mixed.dtype) * self.mix_out(mixed)
-        fed = self.gated(modulate(self.feed_norm(features), feed_affine), self.feed_in)
+        fed = _gate(self.feed_in(modulate(self.feed_norm(features), feed_affine)))
         return features + self.feed_gain.to(fed.dtype) * self.feed_out(fed)
 
-    def gated(self, features: Tensor, *layers: nn.Conv2d) -> Tensor:
-        """Half of the layers' output times the other half."""
-        for layer in layers:
-            features = layer(features)
-        first, second = features.chunk(2, dim=1)
-        return first * second
+
+def _gate(features: Tensor) -> Tensor:
+    first, second = features.chunk(2, dim=1)
+    return first * second
 
 
 class NafNet(UNet):

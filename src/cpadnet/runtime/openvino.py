@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import threading
+from functools import lru_cache, partial
 from importlib import import_module
 from queue import LifoQueue
 from typing import Any
@@ -42,26 +43,38 @@ openvino = _import_openvino()
 openvino.Tensor(np.zeros(1, np.float32), shared_memory=True).element_type.to_dtype()
 
 
-def _cut_off_modulation(graph: Any) -> tuple[Any, list[Any]]:
-    """Make inputs of the values that depend on the condition alone. Returns their model, and the inputs.
+class _Modulation:
+    """The values that depend on the condition alone, cut off a graph, where they become `inputs`.
 
-    Its layers are tiny and many, so interpreting them costs far less than compiling them.
+    Their layers are many and mostly tiny, so interpreting them costs far less than compiling them.
     """
-    unvarying, conditioned, compiled = range(3)
-    kinds: dict[str, int] = {}
-    cuts = []
-    for node in graph.get_ordered_ops():
-        feeds = [(port, kinds[port.get_source_output().node.name]) for port in node.inputs()]
-        kind = max((kind for _, kind in feeds), default=unvarying)
-        if node.get_type_name() in ("Parameter", "GroupConvolution"):  # which cannot be interpreted
-            kind = conditioned if node.friendly_name == "condition" else compiled
-        cuts += [port for port, feed in feeds if (feed, kind) == (conditioned, compiled)]
-        kinds[node.name] = kind
-    sources = [port.get_source_output() for port in cuts]
-    inputs = [openvino.opset13.parameter(port.get_shape(), np.float32) for port in cuts]
-    for port, new in zip(cuts, inputs, strict=True):
-        port.replace_source_output(new.output(0))
-    return openvino.Model(sources, [graph.input("condition").node]), inputs
+
+    def __init__(self, graph: Any) -> None:
+        unvarying, conditioned, compiled = range(3)
+        kinds: dict[str, int] = {}
+        cuts = []
+        for node in graph.get_ordered_ops():
+            feeds = [(port, kinds[port.get_source_output().node.name]) for port in node.inputs()]
+            kind = max((kind for _, kind in feeds), default=unvarying)
+            if node.get_type_name() in ("Parameter", "GroupConvolution"):  # which cannot be interpreted
+                kind = conditioned if node.friendly_name == "condition" else compiled
+            cuts += [port for port, feed in feeds if (feed, kind) == (conditioned, compiled)]
+            kinds[node.name] = kind
+        sources = [port.get_source_output() for port in cuts]
+        self.inputs = [openvino.opset13.parameter(port.get_shape(), np.float32) for port in cuts]
+        for port, new in zip(cuts, self.inputs, strict=True):
+            port.replace_source_output(new.output(0))
+        model = openvino.Model(sources, [graph.input("condition").node])
+        self._values = lru_cache(2)(partial(_evaluate, model))  # a photo's normal and strong conditions
+
+    def __call__(self, condition: NDArray[np.float32]) -> list[Any]:
+        return self._values(tuple(condition[0]))
+
+
+def _evaluate(model: Any, row: tuple[float, ...]) -> list[Any]:
+    values = [openvino.Tensor(port.element_type, port.shape) for port in model.outputs]
+    model.evaluate(values, [openvino.Tensor(np.array([row], np.float32))])
+    return values
 
 
 class Session:
@@ -89,10 +102,7 @@ class Session:
         if precision != "fp32":
             quantise(openvino.opset13, graph, json.loads(self.metadata.get("ranges", "{}")))
         self._ports = {port.any_name: port.node for port in graph.inputs}
-        self._modulation: Any = None
-        self._modulating: list[Any] = []
-        if self._ports.pop("condition", None):
-            self._modulation, self._modulating = _cut_off_modulation(graph)
+        self._modulation = _Modulation(graph) if self._ports.pop("condition", None) else None
         self._idle: dict[str, LifoQueue[Any]] = {}
         self._compiling = threading.Lock()
 
@@ -100,7 +110,7 @@ class Session:
         """Compile for one output alone, since whatever leads straight to an output is run in fp32."""
         with self._compiling:
             if output not in self._idle:
-                inputs = [*self._ports.values(), *self._modulating]
+                inputs = [*self._ports.values(), *(self._modulation.inputs if self._modulation else [])]
                 graph = openvino.Model([self._graph.output(output).node], inputs)
                 compiled = self._core.compile_model(graph, "CPU", self._config)
                 idle: LifoQueue[Any] = LifoQueue()
@@ -110,9 +120,7 @@ class Session:
 
     def run(self, inputs: dict[str, NDArray[np.float32]], output: str) -> NDArray[np.float32]:
         self.load(output)
-        modulation = [openvino.Tensor(port.element_type, port.shape) for port in self._modulating]
-        if self._modulation:
-            self._modulation.evaluate(modulation, [openvino.Tensor(inputs["condition"])])
+        modulation = self._modulation(inputs["condition"]) if self._modulation else []
         request = self._idle[output].get()
         try:
             # A blocking call would run on a stream chosen by the caller's thread, busy or not.
