@@ -20,12 +20,14 @@ from cpadnet.training.batches import Batch, to_batch
 from cpadnet.training.optimiser import build_optimisers, rate_at
 from cpadnet.training.recipe import Optimiser
 from cpadnet.training.simulator import Dice, Scenes, Shots, filters, lookalikes
+from cpadnet.training.swelling import swelling
 from cpadnet.training.symmetry import both_views, mirror
 from cpadnet.vector import Encoder
 
 _Kind = Callable[[Tensor, Dice], Shots]
 
 _WEIGHTS: dict[_Kind, float] = {lookalikes.pattern: 0.05, lookalikes.heavy_noise: 0.1}
+_SWELLING_WEIGHT = 2
 _SIDE = 224  # A network errs only where it sees nothing else, not even the picture's edge.
 _RETURNS = 0.85  # the chance that a failed picture comes back; some can never pass
 _SETTINGS = Optimiser(name="natural", rate=3e-4, warm_up=0.02, clip=25)
@@ -85,10 +87,11 @@ def harden(
 
 def _judge(network: Network, batch: Batch) -> tuple[Tensor, list[bool]]:
     """A pattern fails if it moves by 3 levels, and a noisy picture if a sixth of its noise stays."""
-    error, noise = _run(network, batch.noisy, batch.condition) - batch.target, batch.noisy - batch.target
+    with swelling(network) as excesses:
+        error, noise = _run(network, batch.noisy, batch.condition) - batch.target, batch.noisy - batch.target
     squared, variance, kept = (each.mean((1, 2, 3)) for each in (error**2, noise**2, error * noise))
     # The root keeps the worst pictures first, without letting one of them swamp a step.
-    loss = (squared / (filters.LEVEL**2 + variance / 20) + 1) ** 0.25
+    loss = (squared / (filters.LEVEL**2 + variance / 20) + 1) ** 0.25 + _SWELLING_WEIGHT * sum(excesses)
     fails = torch.where(variance > 0, kept > variance / 6, squared > (3 * filters.LEVEL) ** 2)
     return loss.sum(), fails.tolist()
 
