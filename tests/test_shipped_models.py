@@ -77,17 +77,22 @@ def test_the_default_model_keeps_pixel_patterns_at_a_high_iso(precision):
 
 
 @pytest.mark.parametrize(
-    ("model", "most_changed", "shot"),
-    [("fast", 0, None), ("fast", 0, Camera(100)), ("fast", 0, SHOT), ("cpadnet", 3, SHOT)],
+    ("model", "shot"), [("fast", None), ("fast", Camera(100)), ("fast", SHOT), ("cpadnet", SHOT)]
 )
-def test_fine_codes_in_any_two_colours_are_kept(model, most_changed, shot):
-    denoiser, random, changed = Denoiser(model, "cpu"), np.random.default_rng(1), []
+def test_fine_codes_in_any_two_colours_are_kept(model, shot):
+    denoiser, random = Denoiser(model, "cpu"), np.random.default_rng(1)
     for cell in [2, 3] * 20:
         colours = random.integers(-80, 336, (2, 3)).clip(0, 255).astype(np.uint8)
         code = colours[random.integers(2, size=(100, 100)).repeat(cell, 0).repeat(cell, 1)]
-        if psnr(denoiser(code, shot), code) < 42:
-            changed.append((colours, cell))
-    assert len(changed) <= most_changed, changed
+        assert psnr(denoiser(code, shot), code) >= 42, (colours, cell)
+
+
+def test_checks_in_any_two_colours_are_kept(denoiser):
+    random = np.random.default_rng(2)
+    for cell in [1, 2, 3, 4] * 4:
+        colours = random.integers(-80, 336, (2, 3)).clip(0, 255).astype(np.uint8)
+        checks = colours[(np.mgrid[:192, :192] // cell).sum(0) % 2]
+        assert psnr(denoiser(checks, SHOT), checks) >= 42, (colours, cell)
 
 
 @pytest.mark.parametrize(("model", "shot"), [("fast", None), ("fast", SHOT), ("cpadnet", SHOT)])
@@ -99,10 +104,9 @@ def test_small_print_is_kept(model, shot):
 
 
 @pytest.mark.parametrize("shot", [None, SHOT])
-@pytest.mark.parametrize(("model", "least"), [("fast", 42), ("cpadnet", 33)])
-def test_dithering_is_not_smoothed(model, least, shot):
+def test_dithering_is_not_smoothed(denoiser, shot):
     dithered = np.asarray(Image.fromarray(data.camera()).convert("1").convert("RGB"))
-    assert psnr(Denoiser(model, "cpu")(dithered, shot), dithered) >= least
+    assert psnr(denoiser(dithered, shot), dithered) >= 42
 
 
 @pytest.mark.parametrize("shot", [None, Camera(12800, 1 / 60, 4)])
